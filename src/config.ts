@@ -22,6 +22,14 @@ const origin = z
   .regex(/^(\*|[a-z][a-z0-9+.-]*:\/\/[^/\s]+\/?)$/i, 'must be * or list origins such as https://app.example.com')
   .transform((text) => text.replace(/\/$/, '').toLowerCase());
 
+const baseUrl = z
+  .string()
+  .refine(
+    (text) => /^https?:\/\/[^@?#\s]+$/i.test(text) && URL.canParse(text),
+    'must be a URL such as https://sync.example.com, with no user, query or fragment',
+  )
+  .transform((text) => new URL(text).href.replace(/\/+$/, ''));
+
 const settings = z.object({
   DATABASE_URL: z
     .string()
@@ -31,6 +39,7 @@ const settings = z.object({
   SYNCLINE_EMBEDDED: oneOf('auto', 'postgres', 'pglite', 'off').default('auto'),
   SYNCLINE_HOST: z.string().default('127.0.0.1'),
   SYNCLINE_PORT: whole(0, 65_535).default(5006),
+  SYNCLINE_PUBLIC_URL: baseUrl.optional(),
   SYNCLINE_TLS_CERT: z.string().optional(),
   SYNCLINE_TLS_KEY: z.string().optional(),
   SYNCLINE_UNREADY_SECONDS: whole(0, 3600).default(0),

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { FRESH_MS } from '../../src/tenants/brief-cache.ts';
+import { apiClient } from '../../test/support/api.ts';
 import { uploadAll, v1Log } from '../support/logs.ts';
 import { duration, figure, median, times } from '../support/measure.ts';
 import { withStack } from '../support/stack.ts';
@@ -8,6 +9,7 @@ import { smallSyncs } from '../support/workloads.ts';
 export const title = 'Ten thousand tenants';
 
 const WARM_UP_SYNCS = 500;
+const ADMIN_TOKEN = 'the-admin-token-of-the-benchmark';
 
 /** Tenants that each have a key and a group with messages, and a server that has not seen them yet. */
 async function populate(stack, count) {
@@ -25,8 +27,26 @@ async function populate(stack, count) {
   await Promise.all(Array.from({ length: 8 }, addTenants));
   await loader.stop();
 
-  const { url } = await stack.startServer();
-  return { keys, resume: (apiKey) => v1Log(url, apiKey, 'protobuf', 'notes').resume() };
+  const { url } = await stack.startServer({ SYNCLINE_ADMIN_TOKEN: ADMIN_TOKEN });
+  return {
+    keys,
+    admin: apiClient(url, ADMIN_TOKEN),
+    resume: (apiKey) => v1Log(url, apiKey, 'protobuf', 'notes').resume(),
+  };
+}
+
+/** The median time of the console's request for 50 tenants, on each server in turn. */
+async function timeLists(admins, search) {
+  const taken = admins.map(() => []);
+  for (let round = 0; round < 100; round++) {
+    for (const [index, admin] of admins.entries()) {
+      const start = performance.now();
+      const { status } = await admin.request('GET', `/v1/admin/tenants?limit=50&search=${search}`);
+      if (status !== 200) throw new Error(`The list of tenants answered ${status}.`);
+      taken[index].push(performance.now() - start);
+    }
+  }
+  return taken.map(median);
 }
 
 export function run({ cluster, scale }) {
@@ -54,10 +74,20 @@ export function run({ cluster, scale }) {
       }
 
       const [base, busy, cold] = taken.map(median);
+      const few = await populate(emptyStack, 49);
+      const lists = [
+        await timeLists([few.admin, crowded.admin], ''),
+        await timeLists([few.admin, crowded.admin], 'abc'),
+      ];
+      const listFigure = (name, [ofFew, ofMany], limit) =>
+        figure(name, ofMany / ofFew, times, limit, `${duration(ofMany)} against ${duration(ofFew)}, medians of 100`);
+
       const detail = (ms) => `${duration(ms)} against ${duration(base)}, medians of ${syncs}`;
       return [
         figure('A small sync among 10,000 tenants, against one', busy / base, times, { atMost: 1.2 }, detail(busy)),
         figure('The same, from a different tenant each time', cold / base, times, {}, detail(cold)),
+        listFigure("The console's page of 50 tenants among 10,000, against 50", lists[0], { atMost: 2 }),
+        listFigure('Its search through all their names', lists[1], {}),
       ];
     }),
   );

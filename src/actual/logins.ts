@@ -18,7 +18,8 @@ export interface Login {
 export interface Logins {
   /** The tenant that a request without a token is addressed to. */
   tenant(name: string): Promise<Tenant>;
-  authenticate(tenantName: string, token: unknown): Promise<Login>;
+  /** The token's login, which `requireUsable` may yet refuse. */
+  find(tenantName: string, token: unknown): Promise<Login>;
   /** Empties the cache, so that a change which this server made applies here at once. */
   forget(): void;
 }
@@ -32,6 +33,11 @@ const find = sql.oneOrNone(
 const MAX_TOKEN_LENGTH = 256;
 
 export const loginEnded = () => jsonRefusal(401, 'unauthorized', 'token-not-found');
+
+export function requireUsable({ tenant, isExpired }: Login): void {
+  requireActive(tenant);
+  if (isExpired) throw jsonRefusal(401, 'token-expired');
+}
 
 export function createLogins(database: Database): Logins {
   const visitors = database.forVisitors();
@@ -54,7 +60,7 @@ export function createLogins(database: Database): Logins {
 
   return {
     tenant,
-    async authenticate(name, token) {
+    async find(name, token) {
       const isToken = typeof token === 'string' && token.length <= MAX_TOKEN_LENGTH;
       const login = isToken
         ? await logins.get(`${name}/${token}`, (wasFound) => findLogin(wasFound ? database : visitors, name, token))
@@ -64,8 +70,6 @@ export function createLogins(database: Database): Logins {
         await tenant(name);
         throw loginEnded();
       }
-      requireActive(login.tenant);
-      if (login.isExpired) throw jsonRefusal(401, 'token-expired');
       return login;
     },
     forget: logins.clear,

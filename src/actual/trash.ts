@@ -1,7 +1,8 @@
 import type { TenantTransaction } from '../db/database.ts';
 import { sql } from '../db/statements.ts';
 
-export type BudgetTrashKind = 'deleted-budget' | 'reset-budget' | 'replaced-file';
+export type BudgetTrashKind =
+  'deleted-budget' | 'displaced-budget' | 'rolled-back-budget' | 'reset-budget' | 'replaced-file';
 
 const KEPT_REPLACED_FILES = 5;
 
@@ -14,9 +15,9 @@ export const deleteBudget = sql.none('budgets/delete', BUDGET_ID);
 /**
  * Moves a budget, or a part of it, to the trash, and returns the entry's id if there was anything to move.
  *
- *   deleted-budget  the budget's row goes, and its group ends
- *   reset-budget    its group ends, and it keeps its file and key
- *   replaced-file   the budget stays as it is: the caller goes on to give it another file
+ *   reset-budget   its group ends, and it keeps its file and key
+ *   replaced-file  the budget stays as it is: the caller goes on to give it another file
+ *   any other      the budget's row goes, and its group ends
  */
 export async function trashBudget(
   tx: TenantTransaction,
@@ -24,8 +25,8 @@ export async function trashBudget(
   kind: BudgetTrashKind,
 ): Promise<string | undefined> {
   const entry = await addEntry(tx, { id, kind });
-  if (kind === 'deleted-budget') await deleteBudget(tx, { id });
-  else if (kind === 'reset-budget') await clearGroup(tx, { id });
-  else await trimReplaced(tx, { id, keep: KEPT_REPLACED_FILES });
+  if (kind === 'reset-budget') await clearGroup(tx, { id });
+  else if (kind === 'replaced-file') await trimReplaced(tx, { id, keep: KEPT_REPLACED_FILES });
+  else await deleteBudget(tx, { id });
   return entry?.id;
 }

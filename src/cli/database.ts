@@ -20,7 +20,7 @@ export async function openForCommand(config: Config, { mayCreate }: { mayCreate:
 /** Runs a command against the database, beside any server. Only an embedded database is migrated on the way. */
 export async function withDatabase<Result>(
   work: (db: Database, config: Config) => Promise<Result>,
-  { mayCreate = false } = {},
+  { mayCreate = false }: { mayCreate?: boolean | undefined } = {},
 ): Promise<Result> {
   const config = parseConfig(process.env);
   const { db, engine } = await openForCommand(config, { mayCreate });

@@ -1,10 +1,15 @@
+import { resolve } from 'node:path';
+import type { Config } from '../config.ts';
+import { adminTokenPath } from '../server/admin-token.ts';
 import type { Server } from '../server/index.ts';
 
 const PGLITE_WARNING = `The database is PGlite, which is for trying Syncline out: it does not fsync, so a crash can lose data.
 For real data, install PostgreSQL and use a new data folder, or set DATABASE_URL.`;
 
 /** What a server on the embedded database says to the person who started it. It is kept out of the log. */
-export function greeting({ url, database, apiKey }: Server, folder: string): string {
+export function greeting({ url, database, apiKey }: Server, config: Config): string {
+  const folder = resolve(config.SYNCLINE_DATA_DIR);
+  const token = config.SYNCLINE_ADMIN_TOKEN ? 'your admin token' : `the admin token in ${adminTokenPath(folder)}`;
   const message = { timestamp: `${new Date().toISOString()}-0000-a219e7a71cc18912`, content: 'aGVsbG8=' };
   const headers = `-H 'Authorization: Bearer ${apiKey}' -H 'Content-Type: application/json'`;
   const firstSteps = apiKey
@@ -16,6 +21,7 @@ export function greeting({ url, database, apiKey }: Server, folder: string): str
     : ['For a new API key, run "syncline key create --tenant default". Check the server:', `  curl ${url}/readyz`];
   return [
     `\nSyncline is at ${url}, with its data in ${folder}. Its API is described at ${url}/docs.`,
+    `The console is at ${url}/admin/console/ and signs in with ${token}`,
     ...(database === 'pglite' ? [PGLITE_WARNING] : []),
     ...firstSteps,
     '',

@@ -15,7 +15,7 @@ export function register(program: Command): void {
 
   subcommand('list', 'list the keys').action(async (options: Options) => {
     const keys = await withTenant(options.tenant, (db) => listKeys(db));
-    const rows = keys.map(({ id, prefix, createdAt }) => [id, `${prefix}…`, createdAt.toISOString()]);
+    const rows = keys.map(({ id, prefix, createdAt }) => [id, `${prefix}…`, createdAt]);
     report(options, { keys }, table(['ID', 'KEY', 'CREATED'], rows));
   });
 

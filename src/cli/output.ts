@@ -14,8 +14,15 @@ export function report(options: ReportOptions, result: unknown, text: string, pr
   print(options.json ? JSON.stringify(result) : printable(text));
 }
 
-export function table(header: string[], rows: (string | number)[][]): string {
-  const cells = [header, ...rows].map((row) => row.map((cell) => (typeof cell === 'number' ? count(cell) : cell)));
+type Cell = string | number | Date | null;
+
+function cellText(cell: Cell): string {
+  if (cell instanceof Date) return cell.toISOString();
+  return typeof cell === 'number' ? count(cell) : (cell ?? '-');
+}
+
+export function table(header: string[], rows: Cell[][]): string {
+  const cells = [header, ...rows].map((row) => row.map(cellText));
   const widths = header.map((_, column) => cells.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), 0));
   return cells
     .map((row) =>

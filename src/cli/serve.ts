@@ -1,4 +1,3 @@
-import { resolve as resolvePath } from 'node:path';
 import type { Command } from 'commander';
 import { type Config, parseConfig } from '../config.ts';
 import { createLogger, type Logger } from '../log.ts';
@@ -24,7 +23,7 @@ async function serve({ migrate }: { migrate: boolean }): Promise<void> {
   const signalled = stopSignal(config, createLogger(config));
   try {
     const server = await startServer({ environment: process.env, migrate });
-    if (server.database !== 'external') console.error(greeting(server, resolvePath(config.SYNCLINE_DATA_DIR)));
+    if (server.database !== 'external') console.error(greeting(server, config));
     await Promise.race([signalled.then(server.close), server.closed]);
   } finally {
     // Log lines that nobody reads would otherwise keep the process alive.

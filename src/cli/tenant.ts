@@ -1,15 +1,17 @@
 import type { Command } from 'commander';
-import type { Database } from '../db/database.ts';
+import type { Config } from '../config.ts';
+import { ownUrl } from '../http/own-url.ts';
+import { createInvite, MAX_INVITE_SECONDS } from '../tenants/invites.ts';
 import { type TenantChanges, tenantName } from '../tenants/settings.ts';
 import {
   createTenant,
   describeTenant,
   eraseTenant,
-  listTenants,
+  listAllTenants,
   type TenantDescription,
   updateTenant,
 } from '../tenants/tenants.ts';
-import { addCommand, parsedBy } from './arguments.ts';
+import { addCommand, parsedBy, wholeNumber } from './arguments.ts';
 import { withDatabase, withTenant } from './database.ts';
 import { type ReportOptions, report, table } from './output.ts';
 import { addSettingOptions, readPassword, type SettingOptions, settingsFrom } from './tenant-settings.ts';
@@ -28,7 +30,7 @@ export function register(program: Command): void {
   );
 
   addCommand(tenant, 'list', 'list tenants with their usage').action(async (options: ReportOptions) => {
-    const tenants = await withDatabase(listAll);
+    const tenants = await withDatabase(listAllTenants);
     report(options, { tenants }, describeAll(tenants));
   });
 
@@ -45,6 +47,14 @@ export function register(program: Command): void {
     async (name: string, options: ReportOptions) => change(name, { password: await readPassword() }, options),
   );
 
+  subcommand('invite', 'make a link with which a household chooses its password, once')
+    .option('--expires-in <seconds>', 'how long the link works, 7 days by default', wholeNumber(1, MAX_INVITE_SECONDS))
+    .action(async (name: string, options: ReportOptions & { expiresIn?: number }) => {
+      const invite = await withTenant(name, (db, _tenant, config) => createInvite(db, publicUrlOf(config), options));
+      const terms = `This link works once, until ${invite.expiresAt.toISOString()}. Any earlier one has ended.`;
+      report(options, invite, `${terms}\n${invite.url}`);
+    });
+
   subcommand('suspend', 'refuse all its requests, and keep its data').action((name: string, options: ReportOptions) =>
     change(name, { suspended: true }, options),
   );
@@ -56,7 +66,7 @@ export function register(program: Command): void {
   subcommand('erase', 'erase a tenant and all its data, past any recovery')
     .requiredOption('--yes', 'confirm')
     .action(async (name: string, options: ReportOptions) => {
-      await withTenant(name, eraseTenant);
+      await withTenant(name, (db) => eraseTenant(db));
       report(options, { name, erased: true }, `Erased the tenant ${name}. The next purge removes its data.`);
     });
 }
@@ -69,17 +79,16 @@ async function change(name: string, changes: TenantChanges, options: ReportOptio
   report(options, description, describeAll([description]));
 }
 
-async function listAll(db: Database): Promise<TenantDescription[]> {
-  const tenants: TenantDescription[] = [];
-  for (;;) {
-    const page = await listTenants(db, { after: tenants.at(-1)?.name ?? '', limit: 1000 });
-    if (page.length === 0) return tenants;
-    tenants.push(...page);
-  }
+/** A command cannot ask a server for its address, so it goes by the same settings. */
+function publicUrlOf(config: Config): string {
+  const { SYNCLINE_PUBLIC_URL: url, SYNCLINE_HOST: address, SYNCLINE_PORT: port } = config;
+  if (url === undefined && port === 0)
+    throw new Error("SYNCLINE_PORT is 0, so the server's address is unknown. Set SYNCLINE_PUBLIC_URL.");
+  return url ?? ownUrl(config, { address, port });
 }
 
 function describeAll(tenants: TenantDescription[]): string {
-  const rows = tenants.map(({ name, suspended, hasPassword, openBootstrap, jwt, usage, quota }) => [
+  const rows = tenants.map(({ name, suspended, hasPassword, openBootstrap, jwt, usage, quota, lastSyncAt }) => [
     name,
     suspended ? 'suspended' : 'active',
     usage.groups,
@@ -89,6 +98,7 @@ function describeAll(tenants: TenantDescription[]): string {
     quota.maxBytes ?? '-',
     hasPassword ? 'set' : openBootstrap ? 'open' : '-',
     jwt?.issuer ?? '-',
+    lastSyncAt,
   ]);
-  return table(['NAME', 'STATE', 'GROUPS', 'MAX', 'MESSAGES', 'BYTES', 'MAX', 'PASSWORD', 'ISSUER'], rows);
+  return table(['NAME', 'STATE', 'GROUPS', 'MAX', 'MESSAGES', 'BYTES', 'MAX', 'PASSWORD', 'ISSUER', 'LAST SYNC'], rows);
 }

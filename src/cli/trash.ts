@@ -1,16 +1,15 @@
 import type { Command } from 'commander';
-import { listTrash, type Restored, restoreFromTrash } from '../maintenance/trash.ts';
+import { type Restored, restoreFromTrash } from '../maintenance/trash.ts';
+import { listTrash } from '../maintenance/trash-list.ts';
 import { addCommandForTenant, type TenantOptions } from './arguments.ts';
 import { withTenant } from './database.ts';
 import { report, table } from './output.ts';
 
-const SUBJECTS: Record<Restored['kind'], string> = {
+const SUBJECTS: Partial<Record<Restored['kind'], string>> = {
   'deleted-group': 'group',
+  'displaced-group': 'group',
   'replaced-log': 'earlier log of',
   'deleted-attachment': 'attachment',
-  'deleted-budget': 'budget',
-  'reset-budget': 'budget',
-  'replaced-file': 'budget',
 };
 
 export function register(program: Command): void {
@@ -23,15 +22,20 @@ export function register(program: Command): void {
       const entries = await withTenant(options.tenant, (db, _tenant, config) =>
         listTrash(db, { retentionDays: config.SYNCLINE_RETENTION_DAYS }),
       );
-      const rows = entries.map(({ id, kind, name, messages, bytes, trashedAt }) => [
+      const rows = entries.map(({ id, kind, name, messages, bytes, trashedAt, restores }) => [
         id,
         kind,
         JSON.stringify(name),
         messages,
         bytes,
-        trashedAt.toISOString(),
+        trashedAt,
+        restores,
       ]);
-      report(options, { entries }, table(['ID', 'KIND', 'NAME', 'MESSAGES', 'BYTES', 'TRASHED'], rows));
+      report(
+        options,
+        { entries },
+        table(['ID', 'KIND', 'NAME', 'MESSAGES', 'BYTES', 'TRASHED', 'RESTORING BRINGS BACK'], rows),
+      );
     },
   );
 
@@ -45,7 +49,7 @@ export function register(program: Command): void {
 
 function describeRestored({ kind, name, displaced, hasNewGroup }: Restored): string {
   return [
-    `Restored the ${SUBJECTS[kind]} ${JSON.stringify(name)}.`,
+    `Restored the ${SUBJECTS[kind] ?? 'budget'} ${JSON.stringify(name)}.`,
     ...(hasNewGroup ? ['Its file had no log, so it starts an empty one. Devices must download it again.'] : []),
     ...(displaced ? [`What stood in its place is now the entry ${displaced}.`] : []),
   ].join('\n');

@@ -11,6 +11,7 @@ import { healthRoutes } from './health.ts';
 import { refuseMalformed } from './malformed.ts';
 import { METHODS, noRoute } from './no-route.ts';
 import { addOpenApi } from './openapi.ts';
+import { pageRoutes } from './pages/index.ts';
 import { addRateLimit } from './rate-limit.ts';
 import { requestId } from './request-log.ts';
 import type { App, Services } from './services.ts';
@@ -27,7 +28,7 @@ interface AppOptions {
   onRefusal: OnRefusal | undefined;
 }
 
-/** `db` is not scoped to a tenant, so only the probes and the admin routes are given it. */
+/** `db` is not scoped to a tenant, so only the probes, invitations and the admin routes are given it. */
 export async function buildApp(
   services: Services,
   db: Database,
@@ -76,6 +77,7 @@ export async function buildApp(
     app.register(async (scope: App) => v1Routes(scope, services), { prefix });
   app.register((scope: App) => socketRoutes(scope, services, onRefusal));
   app.register(async (scope: App) => adminRoutes(scope, services, db), { prefix: '/v1/admin' });
+  pageRoutes(app, services, db);
   actualRoutes(app, services);
   return app;
 }

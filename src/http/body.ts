@@ -8,7 +8,7 @@ import { describeBytes, KiB, MiB } from '../protocol/limits.ts';
 import { Problem, quote } from '../protocol/problem.ts';
 import { REQUEST_OVERHEAD_BYTES } from './memory-budget.ts';
 
-const MAX_SMALL_JSON_BYTES = 64 * KiB;
+const MAX_SMALL_BODY_BYTES = 64 * KiB;
 const QUICKLY_DECODED_BYTES = MiB;
 const CHUNK_OVERHEAD_BYTES = 200;
 const HUGE_BODY_BYTES = 16 * MiB;
@@ -152,8 +152,13 @@ export async function readBody(request: FastifyRequest, limit: number): Promise<
 export async function readSmallJson(request: FastifyRequest): Promise<unknown> {
   if (hasBody(request) && mediaType(request) !== 'application/json')
     throw unsupportedMediaType(request, ['application/json']);
-  const body = await readBody(request, MAX_SMALL_JSON_BYTES);
-  return body.length === 0 ? {} : parseJson(body, MAX_SMALL_JSON_BYTES, () => tooLarge(MAX_SMALL_JSON_BYTES));
+  const body = await readBody(request, MAX_SMALL_BODY_BYTES);
+  return body.length === 0 ? {} : parseJson(body, MAX_SMALL_BODY_BYTES, () => tooLarge(MAX_SMALL_BODY_BYTES));
+}
+
+export async function readSmallForm(request: FastifyRequest): Promise<Partial<Record<string, string>>> {
+  const body = await readBody(request, MAX_SMALL_BODY_BYTES);
+  return Object.fromEntries(new URLSearchParams(new TextDecoder().decode(body)));
 }
 
 /** A `preValidation` hook, for routes whose schema has a body. */

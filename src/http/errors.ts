@@ -12,6 +12,7 @@ export const problemSchema = z
     code: z.enum(Object.keys(PROBLEM_STATUS)),
     detail: z.string(),
     serverTime: z.iso.datetime().optional(),
+    earliest: z.iso.datetime().optional(),
     quota: z.enum(QUOTA_NAMES).optional(),
   })
   .meta({ id: 'Problem', description: 'A refusal (RFC 9457)' });
@@ -48,9 +49,18 @@ export function noteProblem(problem: Problem, request: FastifyRequest, reply: Fa
   if (problem.code === 'request-timeout') reply.header('connection', 'close');
 }
 
-export function problemBody({ status, code, message: detail, serverTime, quota }: Problem): string {
+export function problemBody({ status, code, message: detail, serverTime, earliest, quota }: Problem): string {
   const title = STATUS_CODES[status] as string;
-  const body: z.infer<typeof problemSchema> = { type: 'about:blank', title, status, code, detail, serverTime, quota };
+  const body: z.infer<typeof problemSchema> = {
+    type: 'about:blank',
+    title,
+    status,
+    code,
+    detail,
+    serverTime,
+    earliest,
+    quota,
+  };
   return JSON.stringify(body);
 }
 

@@ -42,9 +42,12 @@ export async function addOpenApi(app: App): Promise<void> {
       const response = { ...(schema.response as object), default: REFUSAL };
       return jsonSchemaTransform({ ...route, schema: { ...schema, response } });
     },
-    transformObject: (document) =>
-      withoutUnusedSchemas(JSON.parse(JSON.stringify(jsonSchemaTransformObject(document), protobufAsBinary))),
+    transformObject: (document) => ({
+      ...withoutUnusedSchemas(JSON.parse(JSON.stringify(jsonSchemaTransformObject(document), protobufAsBinary))),
+      // Relative to /docs/json. This and the page's own links then work under a path prefix.
+      servers: [{ url: '..' }],
+    }),
   });
-  await app.register(swaggerUi, { routePrefix: '/docs', theme: { title: 'Syncline API' } });
-  app.get('/openapi.json', async () => app.swagger());
+  await app.register(swaggerUi, { routePrefix: '/docs', indexPrefix: '.', theme: { title: 'Syncline API' } });
+  app.get('/openapi.json', async () => ({ ...app.swagger(), servers: [{ url: '.' }] }));
 }

@@ -1,6 +1,7 @@
 import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import type { FastifyBaseLogger, FastifyInstance } from 'fastify';
 import type { ZodTypeProvider } from 'fastify-type-provider-zod';
+import type { DeviceActivity } from '../actual/devices.ts';
 import type { Logins } from '../actual/logins.ts';
 import type { Config } from '../config.ts';
 import type { Logger } from '../log.ts';
@@ -19,6 +20,7 @@ export interface Services {
   openScope: OpenScope;
   credentials: Credentials;
   logins: Logins;
+  devices: DeviceActivity;
   memory: MemoryBudget;
   streams: Streams;
   sockets: Sockets;

@@ -5,6 +5,7 @@ export const PROBLEM_STATUS = {
   'invalid-request': 400,
   'invalid-timestamp': 400,
   'clock-drift': 400,
+  'time-unreachable': 400,
   unauthorized: 401,
   forbidden: 403,
   'quota-exceeded': 403,
@@ -40,6 +41,7 @@ type QuotaName = (typeof QUOTA_NAMES)[number];
 
 interface ProblemOptions {
   serverTime?: string;
+  earliest?: string;
   quota?: QuotaName;
   retryAfterSeconds?: number;
   /** The underlying error or the failed check, which is logged and never sent to the caller. */
@@ -52,6 +54,8 @@ export class Problem extends Error {
   readonly code: ProblemCode;
   readonly status: number;
   readonly serverTime: string | undefined;
+  /** The earliest time that a rollback can reach. */
+  readonly earliest: string | undefined;
   /** The quota that was reached. A smaller upload can only escape `maxBytes`. */
   readonly quota: QuotaName | undefined;
   readonly retryAfterSeconds: number | undefined;
@@ -61,6 +65,7 @@ export class Problem extends Error {
     this.code = code;
     this.status = PROBLEM_STATUS[code];
     this.serverTime = options.serverTime;
+    this.earliest = options.earliest;
     this.quota = options.quota;
     this.retryAfterSeconds = options.retryAfterSeconds ?? (code === 'unavailable' ? 1 : undefined);
   }

@@ -7,6 +7,7 @@ import { findExposure, migrate, requireMigrated, watchSchema } from '../db/migra
 import { openDatabase } from '../db/open.ts';
 import { createLogger } from '../log.ts';
 import { createTenant, findTenant } from '../tenants/tenants.ts';
+import { withFolderToken } from './admin-token.ts';
 import { listen } from './listen.ts';
 import type { ServerOptions } from './options.ts';
 import { inTermsOfOptions, toConfig } from './settings.ts';
@@ -54,7 +55,7 @@ export async function startServer(options: ServerOptions = {}): Promise<Server> 
     const exposure = await findExposure(db);
     if (exposure) log.warn(exposure);
 
-    const { url, stop } = await listen(config, log, db);
+    const { url, stop } = await listen(engine === 'external' ? config : withFolderToken(config), log, db);
     cleanUps.push(stop);
     // The key is shown only once, so it is made last, when nothing else can fail.
     const apiKey = engine === 'external' ? undefined : await createDefaultTenant(db, config);

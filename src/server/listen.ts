@@ -3,11 +3,13 @@ import { lookup } from 'node:dns/promises';
 import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Server as TlsServer } from 'node:tls';
+import { trackDevices } from '../actual/devices.ts';
 import { createLogins } from '../actual/logins.ts';
 import type { Config } from '../config.ts';
 import type { Database } from '../db/database.ts';
 import { buildApp } from '../http/app.ts';
 import { createMemoryBudget } from '../http/memory-budget.ts';
+import { ownUrl } from '../http/own-url.ts';
 import type { App, Services } from '../http/services.ts';
 import { createSockets } from '../http/socket/sockets.ts';
 import { createStreams } from '../http/streams/streams.ts';
@@ -38,6 +40,7 @@ export async function listen(config: Config, log: Logger, database: Database): P
     openScope: createScopes(db, feed),
     credentials: createCredentials(db, log),
     logins: createLogins(db),
+    devices: trackDevices(db, log, stopping.signal),
     memory: createMemoryBudget(config.SYNCLINE_BUFFER_MIB * MiB),
     streams: createStreams(db, feed, config.SYNCLINE_MAX_STREAMS, stopping.signal),
     sockets: createSockets(config.SYNCLINE_MAX_STREAMS, stopping.signal),
@@ -56,7 +59,7 @@ export async function listen(config: Config, log: Logger, database: Database): P
     if (certificate && app.server instanceof TlsServer) void followRenewals(app.server, certificate, services);
     const purging = purgeUntilStopped(services, db);
     return {
-      url: reachableUrl(certificate ? 'https' : 'http', app.server.address() as AddressInfo),
+      url: ownUrl(config, app.server.address() as AddressInfo),
       async stop() {
         stopping.abort();
         // A load balancer sends requests until it learns that this server is unready.
@@ -64,7 +67,7 @@ export async function listen(config: Config, log: Logger, database: Database): P
         const cutOff = await drain(config.SYNCLINE_DRAIN_SECONDS * 1000);
         if (cutOff > 0) log.warn({ requests: cutOff }, 'cut off unfinished requests');
         metrics?.close();
-        await Promise.all([app.close(), feed.close(), purging]);
+        await Promise.all([app.close(), feed.close(), services.devices.save(), purging]);
       },
     };
   } catch (error) {
@@ -81,9 +84,4 @@ async function openPort(app: App, { SYNCLINE_HOST: host, SYNCLINE_PORT: port }: 
     if ((cause as NodeJS.ErrnoException).syscall === undefined) throw cause;
     throw new Error(`Cannot listen on SYNCLINE_HOST ${host}, SYNCLINE_PORT ${port}.`, { cause });
   }
-}
-
-function reachableUrl(scheme: string, { address, port }: AddressInfo): string {
-  const reachable = { '0.0.0.0': '127.0.0.1', '::': '::1' }[address] ?? address;
-  return `${scheme}://${reachable.includes(':') ? `[${reachable}]` : reachable}:${port}`;
 }

@@ -12,6 +12,7 @@ export interface ServerOptions {
   embedded?: 'auto' | 'postgres' | 'pglite' | 'off';
   host?: string;
   port?: number;
+  publicUrl?: string;
   tlsCert?: string;
   tlsKey?: string;
   unreadySeconds?: number;

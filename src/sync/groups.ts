@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { typed } from '../db/columns.ts';
 import type { TenantDatabase, TenantTransaction } from '../db/database.ts';
 import { type RowOf, sql, type TenantQueries } from '../db/statements.ts';
-import { Problem } from '../protocol/problem.ts';
+import { Problem, quote } from '../protocol/problem.ts';
 import type { Grant } from '../tenants/grants.ts';
 import { lockTenant } from '../tenants/tenants.ts';
 import { GroupChanged, HEAD } from './state.ts';
@@ -16,7 +16,7 @@ export const groupName = z
 /** Only an app's groups are visible through /v1. */
 export type GroupKind = 'app' | 'budget';
 
-export type GroupTrashKind = 'deleted-group' | 'replaced-log';
+export type GroupTrashKind = 'deleted-group' | 'displaced-group' | 'replaced-log';
 
 const NAME = { tenantId: 'uuid', name: 'text' } as const;
 const IDS = { id: 'integer', uid: 'uuid' } as const;
@@ -70,6 +70,13 @@ export async function findGroup(
 ): Promise<Group | undefined> {
   const group = await find(db, { name, cursorArrival, withKeyring });
   return group && (group.arrival > 0 || group.keyringTag !== null || group.hasAttachments) ? group : undefined;
+}
+
+export async function requireGroup(db: TenantQueries, name: string): Promise<Group> {
+  const group = await findGroup(db, name);
+  if (group) return group;
+  const detail = `No group is named ${quote(name)}. Its first message, keyring or attachment creates it.`;
+  throw new Problem('not-found', detail);
 }
 
 /** Locks the tenant, so that its groups are created in turn and the quota is exact. */

@@ -1,17 +1,25 @@
-/** Groups and files that an import or a compaction fills while they are hidden, and then shows in one transaction. */
+/** Groups and files that an import, a rollback or a compaction fills while they are hidden, and then shows in one transaction. */
 import type { TenantDatabase, TenantTransaction } from '../db/database.ts';
 import { sql } from '../db/statements.ts';
+import type { Page } from '../protocol/page.ts';
 import { Problem, quote } from '../protocol/problem.ts';
 import { lockTenant } from '../tenants/tenants.ts';
 import { discardFile, type Pieces, storeFile } from './files.ts';
 import type { GroupKind } from './groups.ts';
+import type { TenantScope } from './scope.ts';
+import { storePage } from './write-queue.ts';
+
+type Step<Result> = (tx: TenantTransaction) => Promise<Result>;
 
 export interface Staging {
   /** Resolves to the id of a hidden group that takes writes. */
   addGroup(kind: GroupKind, name: string): Promise<number>;
   addFile(pieces: Pieces): Promise<string>;
-  /** Shows the groups, in one transaction with `finish`, which adds the budgets that the files and groups belong to. */
-  publish(finish: (tx: TenantTransaction) => Promise<void>): Promise<void>;
+  /**
+   * Shows the groups, in one transaction with `finish`, which adds the budgets that the files and groups belong to.
+   * `check` runs in it before they show.
+   */
+  publish<Result>(finish: Step<Result>, check?: Step<void>): Promise<Result>;
 }
 
 const GROUP = { importId: 'uuid', kind: 'text', name: 'text' } as const;
@@ -74,14 +82,15 @@ export async function withStaging<Result>(
         fileIds.push(id);
         return id;
       },
-      publish: (finish) =>
+      publish: (finish, check) =>
         db.transaction(async (tx) => {
           await lockTenant(tx);
+          await check?.(tx);
           const taken = await clearNames(tx, { groupIds });
           if (taken) throw alreadyExists('group', taken.name);
           const shown = await showGroups(tx, { importId });
           if (!(await endImport(tx, { importId })) || shown.length < groupIds.length) throw ended();
-          await finish(tx);
+          return finish(tx);
         }),
     });
   } catch (error) {
@@ -91,4 +100,27 @@ export async function withStaging<Result>(
   } finally {
     clearInterval(timer);
   }
+}
+
+/** Fills a staged group, and resolves to the number of messages. PostgreSQL stores one page while the next is read. */
+export async function storeLog(
+  scope: TenantScope,
+  groupId: number,
+  pages: AsyncIterable<Page> | Iterable<Page>,
+  onStored?: (messages: number) => void,
+): Promise<number> {
+  let count = 0;
+  let storing: Promise<void> = Promise.resolve();
+  try {
+    for await (const page of pages) {
+      await storing;
+      count += page.length;
+      storing = storePage(scope, { id: groupId }, page).then(() => onStored?.(page.length));
+      // It may fail before it is awaited, which must not crash the process.
+      storing.catch(() => {});
+    }
+  } finally {
+    await storing;
+  }
+  return count;
 }

@@ -33,8 +33,10 @@ export const jwtSettings = z.strictObject({
     .describe('What a user may do in the groups of the template. "write" if absent'),
 });
 
+export const MAX_PASSWORD_LENGTH = 1024;
+
 const changeable = {
-  password: z.string().min(1).max(1024).nullish().describe("The tenant's login for Actual"),
+  password: z.string().min(1).max(MAX_PASSWORD_LENGTH).nullish().describe("The tenant's login for Actual"),
   openBootstrap: z.boolean().nullish().describe('Lets the first visitor set the password'),
   quota: z.strictObject({ maxBytes: z.int().min(0).nullish(), maxGroups: z.int32().min(0).nullish() }).nullish(),
   jwt: jwtSettings.nullish(),

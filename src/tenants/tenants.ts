@@ -8,7 +8,8 @@ import { type JwtSettings, type NewTenant, type TenantChanges, tenantName } from
 
 const QUOTA = { maxBytes: 'bigint | null', maxGroups: 'integer | null' } as const;
 const jwt = typed<JwtSettings | null>('jsonb');
-export const TENANT = { id: 'uuid', name: 'text', suspended: 'boolean', ...QUOTA, jwt } as const;
+/** Devices know a tenant by `accountId`, which it keeps when it moves to another database. */
+export const TENANT = { id: 'uuid', accountId: 'uuid', name: 'text', suspended: 'boolean', ...QUOTA, jwt } as const;
 
 const insert = sql.oneOrNone(
   'tenants/create',
@@ -18,10 +19,10 @@ const insert = sql.oneOrNone(
 const find = sql.oneOrNone('tenants/find', { name: 'text' }, TENANT);
 const lock = sql.oneOrNone('tenants/lock', { tenantId: 'uuid' }, { maxGroups: 'integer | null' });
 const update = sql.none('tenants/update', { tenantId: 'uuid', changes: 'jsonb' });
-const erase = sql.none('tenants/erase', { tenantId: 'uuid' });
+export const eraseTenant = sql.none('tenants/erase', { tenantId: 'uuid' });
 const describe = sql.many(
   'tenants/describe',
-  { name: 'text | null', after: 'text', limit: 'bigint' },
+  { name: 'text | null', search: 'text', after: 'text', limit: 'bigint' },
   {
     name: 'text',
     suspended: 'boolean',
@@ -30,6 +31,7 @@ const describe = sql.many(
     jwt,
     quota: typed<Row<typeof QUOTA>>('json'),
     usage: typed<{ groups: number; messages: number; bytes: number }>('json'),
+    lastSyncAt: 'timestamptz | null',
     createdAt: 'timestamptz',
   },
 );
@@ -48,6 +50,14 @@ export async function createTenant(db: Database, tenant: NewTenant): Promise<{ n
     if (!created) throw new Problem('already-exists', `A tenant is already named ${quote(name)}. Choose another name.`);
     return { name, apiKey: (await createKey({ ...tx, tenantId: created.id })).apiKey };
   });
+}
+
+/** Creates a tenant that nobody can reach yet, and resolves to false if the name is taken. */
+export async function reserveTenant(db: Queries, name: string): Promise<boolean> {
+  const { error } = tenantName.safeParse(name);
+  if (error) throw new Problem('invalid-request', `A tenant's name ${error.issues[0]?.message}.`);
+  const settings = { passwordHash: null, openBootstrap: false, maxBytes: null, maxGroups: null, jwt: null };
+  return (await insert(db, { name, ...settings })) !== undefined;
 }
 
 /** `name` may be any text. */
@@ -79,13 +89,27 @@ export async function lockTenant(tx: TenantTransaction): Promise<RowOf<typeof lo
 }
 
 export async function describeTenant(db: Queries, name: string): Promise<TenantDescription> {
-  const [description] = await describe(db, { name, after: '', limit: 0 });
+  const [description] = await describe(db, { name, search: '', after: '', limit: 0 });
   if (!description) throw noSuchTenant(name);
   return description;
 }
 
-export function listTenants(db: Queries, page: { after: string; limit: number }): Promise<TenantDescription[]> {
-  return describe(db, { name: null, ...page });
+/** Lists those whose name holds `search`. */
+export function listTenants(
+  db: Queries,
+  page: { after: string; limit: number },
+  search = '',
+): Promise<TenantDescription[]> {
+  return describe(db, { name: null, search: search.trim().toLowerCase(), ...page });
+}
+
+export async function listAllTenants(db: Queries): Promise<TenantDescription[]> {
+  const tenants: TenantDescription[] = [];
+  for (;;) {
+    const page = await listTenants(db, { after: tenants.at(-1)?.name ?? '', limit: 1000 });
+    if (page.length === 0) return tenants;
+    tenants.push(...page);
+  }
 }
 
 export async function updateTenant(db: TenantDatabase, changes: TenantChanges): Promise<void> {
@@ -102,6 +126,6 @@ export async function updateTenant(db: TenantDatabase, changes: TenantChanges): 
   await db.transaction((tx) => update(tx, { changes: columns }));
 }
 
-export function eraseTenant(db: TenantDatabase): Promise<void> {
-  return db.transaction((tx) => erase(tx));
+export function setPasswordHash(tx: TenantTransaction, hash: string): Promise<void> {
+  return update(tx, { changes: { password_hash: hash, open_bootstrap: false } });
 }

@@ -84,7 +84,7 @@ test('of first uploads sent at once, one makes the budget', async () => {
   );
 });
 
-test('an upload keeps the messages, and the last five replaced files go to the trash', async () => {
+test('an upload keeps the messages, and the oldest and the last five replaced files go to the trash', async () => {
   const device = await addHousehold(world);
   const budget = await device.createBudget('b', 'v0');
   await device.sync(budget, { messages: messages(3) });
@@ -92,7 +92,7 @@ test('an upload keeps the messages, and the last five replaced files go to the t
     expect((await device.upload(budget, `v${version}`)).body.groupId).toBe(budget.groupId);
   expect((await device.sync(budget)).messages).toEqual(messages(3));
   expect(await trashOf(device)).toEqual(
-    [2, 3, 4, 5, 6].map((version) => ({ kind: 'replaced-file', messages: 0, file: `v${version}` })),
+    [0, 2, 3, 4, 5, 6].map((version) => ({ kind: 'replaced-file', messages: 0, file: `v${version}` })),
   );
 });
 
@@ -109,7 +109,6 @@ test('a reset and a delete go to the trash, and a deleted id can be uploaded aga
   expect((await device.trySync(second)).body).toBe('file-not-found');
   expect(await trashOf(device)).toEqual([
     { kind: 'reset-budget', messages: 3, file: 'one' },
-    { kind: 'replaced-file', messages: 0, file: 'one' },
     { kind: 'deleted-budget', messages: 2, file: 'two' },
   ]);
   expect((await device.sync(await device.createBudget('b'))).merkle).toBe('{}');

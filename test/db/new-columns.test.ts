@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { requireMigrated } from '../../src/db/migrations.ts';
-import { listTrash, restoreFromTrash } from '../../src/maintenance/trash.ts';
+import { restoreFromTrash } from '../../src/maintenance/trash.ts';
+import { listTrash } from '../../src/maintenance/trash-list.ts';
 import { verify } from '../../src/maintenance/verify/verify.ts';
 import { describeTenant, updateTenant } from '../../src/tenants/tenants.ts';
 import { exportBytes, importInto } from '../maintenance/archives.ts';

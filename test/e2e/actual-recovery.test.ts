@@ -1,11 +1,13 @@
-/** What the trash, a repair and an archive give back is usable by Actual's own client. */
-import { expect, test } from 'vitest';
-import { listTrash, restoreFromTrash } from '../../src/maintenance/trash.ts';
+/** What the trash, a rollback, a repair and an archive give back is usable by Actual's own client. */
+import { expect, onTestFinished, test } from 'vitest';
+import { restoreFromTrash } from '../../src/maintenance/trash.ts';
+import { listTrash } from '../../src/maintenance/trash-list.ts';
 import { verify } from '../../src/maintenance/verify/verify.ts';
 import { exportBytes, importInto } from '../maintenance/archives.ts';
-import { addHousehold, PASSWORD } from '../support/actual.ts';
+import { addHousehold, logIn, PASSWORD } from '../support/actual.ts';
 import { useServer } from '../support/server.ts';
 import { startDevice, transactions } from './actual-device.ts';
+import { startActualServer } from './actual-server.ts';
 
 const world = useServer();
 
@@ -45,13 +47,64 @@ test('a budget survives lost rows, a new key that is undone, and a move to anoth
   expect((await bo.send('sync')).error).toBeUndefined();
 });
 
+const balanceOf = (device, account) => device.call('getAccountBalance', account);
+
+test.for([
+  ['a plain budget', undefined],
+  ['an encrypted budget', 'a secret'],
+])('a bad import into %s is rolled back on every device, and the trash undoes that', async ([, password]) => {
+  const home = await addHousehold(world);
+  const admin = async (path, body) =>
+    (await world.admin.request('POST', `/v1/admin/tenants/${home.tenant.name}${path}`, body)).body;
+  const [ada, bo] = await Promise.all([1, 2].map(() => startDevice({ serverURL: home.url, password: PASSWORD })));
+  const { account, cloudFileId } = await ada.createBudget('Household');
+  if (password) await ada.send('key-make', { password });
+  await ada.call('addTransactions', account, transactions(4));
+  await ada.call('sync');
+  const to = new Date().toISOString();
+  await ada.call('addTransactions', account, transactions(2, 1000));
+  await ada.call('sync');
+  // The later file holds the mistake too, and a reset has since replaced the log.
+  await ada.send('upload-budget');
+  await ada.send('sync-reset');
+  const { groupId } = await ada.send('load-prefs');
+
+  const { syncId, displaced } = await admin(`/budgets/${cloudFileId}/rollback`, { to });
+  expect((await ada.send('sync')).error.reason).toBe('file-has-reset');
+  for (const device of [ada, bo]) await device.call('downloadBudget', syncId, { password });
+  await ada.call('addTransactions', account, transactions(1, 100));
+  for (const device of [ada, bo]) await device.call('sync');
+  expect([await balanceOf(ada, account), await balanceOf(bo, account)]).toEqual([110, 110]);
+
+  await admin(`/trash/${displaced}/restore`);
+  for (const device of [ada, bo]) await device.call('downloadBudget', groupId, { password });
+  expect([await balanceOf(ada, account), await balanceOf(bo, account)]).toEqual([2011, 2011]);
+});
+
+test("a household leaves for Actual's own server from one device, with every edit", async () => {
+  const [home, stock] = [await addHousehold(world), await startActualServer()];
+  onTestFinished(stock.stop);
+  await logIn(stock.url, PASSWORD, 'bootstrap');
+  const ada = await startDevice({ serverURL: home.url, password: PASSWORD });
+  const { account, id } = await ada.createBudget('Household');
+  await ada.call('addTransactions', account, transactions(4));
+  await ada.call('sync');
+
+  await ada.restart({ serverURL: stock.url, password: PASSWORD }, id);
+  await ada.send('upload-budget');
+  const bo = await startDevice({ serverURL: stock.url, password: PASSWORD });
+  await ada.call('sync');
+  await bo.call('downloadBudget', (await ada.send('load-prefs')).groupId);
+  expect(await balanceOf(bo, account)).toBe(10);
+});
+
 test('a replaced file that starts an empty log can be downloaded and edited', async () => {
   const home = await addHousehold(world);
   const [ada, bo] = await Promise.all([1, 2].map(() => startDevice({ serverURL: home.url, password: PASSWORD })));
   const { account } = await ada.createBudget('Household');
   await ada.call('addTransactions', account, transactions(3));
-  await ada.send('sync-reset');
-  await ada.send('sync-reset');
+  for (const step of ['sync-reset', 'upload-budget', 'sync-reset']) await ada.send(step);
+  await world.sql("DELETE FROM trash WHERE kind = 'reset-budget' AND tenant_id = $1", [home.tenant.id]);
 
   const [replaced] = await listTrash(world.db.aboutTenant(home.tenant.id), { retentionDays: 30 });
   expect(await restoreFromTrash(world.db.aboutTenant(home.tenant.id), replaced.id)).toMatchObject({

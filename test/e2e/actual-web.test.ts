@@ -3,7 +3,8 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { PASSWORD } from '../support/actual.ts';
 import { useServer } from '../support/server.ts';
 import { actualPackage } from './actual-server.ts';
-import { launchBrowser } from './browser.ts';
+import { dismissWelcome, signIn, WELCOME } from './actual-web.ts';
+import { launchBrowser, openPage, press } from './browser.ts';
 
 const world = useServer({ SYNCLINE_WEB_ROOT: actualPackage('web/build') });
 let browser;
@@ -12,29 +13,7 @@ beforeAll(async () => {
 });
 afterAll(() => browser?.close());
 
-async function newProfile() {
-  const context = await browser.newContext({ locale: 'en-US' });
-  // The app also looks for a newer release of itself, which is no part of this test.
-  await context.route(
-    (url) => url.origin !== world.url,
-    (route) => route.abort(),
-  );
-  const page = await context.newPage();
-  page.setDefaultTimeout(60_000);
-  await page.goto(world.url);
-  return page;
-}
-
-const press = (page, name) => page.getByRole('button', { name }).first().click();
-
-async function signIn(page) {
-  await page.getByRole('heading', { name: /Sign in/ }).waitFor();
-  await page.getByPlaceholder('Password').fill(PASSWORD);
-  await press(page, 'Sign in');
-}
-
-const WELCOME = 'Welcome to Actual!';
-const dismissWelcome = (page) => press(page.getByRole('alert').filter({ hasText: WELCOME }), 'Close');
+const newProfile = () => openPage(browser, world.url);
 
 test('the app says that a wrong URL is no server, and its form then takes the right one', async () => {
   const [suspended, home] = [await world.addTenant(), await world.addTenant({ password: PASSWORD })];

@@ -11,3 +11,18 @@ export const launchBrowser = () => chromium.launch(launchOptions());
 
 /** A Chromium with one new profile on disk, which is removed when it closes. */
 export const launchProfileOnDisk = () => chromium.launchPersistentContext('', launchOptions());
+
+/** Opens `url` in a new profile that can reach no other origin. Actual's app would look for a newer release. */
+export async function openPage(browser, url, options = {}) {
+  const context = await browser.newContext({ locale: 'en-US', ...options });
+  await context.route(
+    ({ origin }) => origin !== new URL(url).origin,
+    (route) => route.abort(),
+  );
+  const page = await context.newPage();
+  page.setDefaultTimeout(60_000);
+  await page.goto(url);
+  return page;
+}
+
+export const press = (page, name) => page.getByRole('button', { name }).first().click();

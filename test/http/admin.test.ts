@@ -20,6 +20,7 @@ test('a new tenant can sync with its key, and its usage is reported', async () =
     jwt: null,
     quota: { maxBytes: null, maxGroups: 5 },
     usage: { groups: 1, messages: 2, bytes: 110 },
+    lastSyncAt: expect.any(String),
     createdAt: expect.any(String),
   });
   expect((await admin('POST', '', { name: 'acme' })).body).toMatchObject({ status: 409, code: 'already-exists' });

@@ -1,7 +1,6 @@
 import { buffer } from 'node:stream/consumers';
 import { exportTenant } from '../../src/maintenance/archive/export.ts';
 import { importArchive } from '../../src/maintenance/archive/import.ts';
-import { requireTenant } from '../../src/tenants/tenants.ts';
 
 export async function exportBytes(db, tenant) {
   const saved = [];
@@ -16,7 +15,7 @@ export async function* inChunks(bytes, size = 65_536) {
 /** `source` is an archive's bytes, or a stream of them. */
 export async function importInto(db, { name }, source, options = {}) {
   const chunks = source instanceof Uint8Array ? inChunks(source) : source;
-  return importArchive(db, await requireTenant(db, name), chunks, options);
+  return importArchive(db, name, chunks, options);
 }
 
 /** An archive that runs `meanwhile` just before its last byte, when all is staged and nothing is shown. */

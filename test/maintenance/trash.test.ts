@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { purge } from '../../src/maintenance/purge.ts';
-import { listTrash, restoreFromTrash } from '../../src/maintenance/trash.ts';
+import { restoreFromTrash } from '../../src/maintenance/trash.ts';
+import { listTrash } from '../../src/maintenance/trash-list.ts';
 import { verify } from '../../src/maintenance/verify/verify.ts';
 import { storeFile } from '../../src/sync/files.ts';
 import { postgresTest } from '../support/database.ts';

@@ -49,7 +49,9 @@ describe("the release's database, migrated and purged", () => {
     const admin = apiClient(url, ADMIN_TOKEN);
     expect((await admin.request('GET', '/v1/admin/tenants/home')).body).toMatchObject(written.tenant);
     expect((await admin.request('GET', '/v1/admin/tenants/home/keys')).body.keys).toMatchObject(written.keys);
-    expect(trash).toMatchObject(written.trash.map(({ expiresAt, ...entry }) => entry));
+    // The release listed the upload after a reset as an entry of its own.
+    const events = written.trash.filter(({ kind, budgetId }) => kind !== 'replaced-file' || budgetId !== 'holiday');
+    expect(trash).toMatchObject(events.map(({ expiresAt, ...entry }) => entry));
   });
 
   test('lists the live groups to the API key', async () => {
@@ -142,6 +144,20 @@ test("the release's trash gives back a deleted group, a reset budget and a repla
   expect((await device.download('holiday')).bytes.toString()).toBe('the file before the reset');
   expect((await device.sync(resetBudget.before)).messages).toEqual(resetBudget.messages);
   expect((await device.download('household')).bytes.toString()).toBe('the file before the key');
+});
+
+test("the release's budget can be rolled back to before its reset", async () => {
+  const { serve, cli, close } = await openDatabase('database.sql');
+  onTestFinished(close);
+  await cli('migrate');
+  const { earliestRollback } = (await cli('budget', 'list', '--tenant', 'home')).budgets.find(
+    ({ id }) => id === 'holiday',
+  );
+  const { syncId } = await cli('budget', 'rollback', '--tenant', 'home', 'holiday', '--to', earliestRollback);
+
+  const device = actualClient(`${await serve()}/t/home`, written.login);
+  expect((await device.download('holiday')).bytes.toString()).toBe('the file before the reset');
+  expect((await device.sync({ fileId: 'holiday', groupId: syncId })).messages).toEqual(resetBudget.messages);
 });
 
 test("the release's archive imports with all its groups and budgets", async () => {

@@ -11,6 +11,7 @@ export async function addFullTenant(url, provider, name = `t${randomUUID().slice
   const [password, content] = [`password-${randomUUID()}`, `content-${randomUUID()}`];
   const jwt = { ...provider.settings, audience: name };
   const { apiKey } = (await admin.request('POST', '/v1/admin/tenants', { name, password, jwt })).body;
+  const { bytes: archive } = await admin.request('GET', `/v1/admin/tenants/${name}/archive`);
   const app = apiClient(url, apiKey);
   const device = await logIn(`${url}/t/${name}`, password);
   const secrets = {
@@ -33,7 +34,25 @@ export async function addFullTenant(url, provider, name = `t${randomUUID().slice
     const budget = await device.createBudget(fileId, content);
     await device.sync(budget, { messages: [messageAt(0)] });
     const { id: keyId } = (await admin.request('POST', `/v1/admin/tenants/${name}/keys`)).body;
-    return { tenant: name, group, cursor, compaction, attachment, budget, keyId, password, messages: [messageAt(1)] };
+    await device.upload(budget, content);
+    const listed = async (what) => (await admin.request('GET', `/v1/admin/tenants/${name}/${what}`)).body;
+    const ids = {
+      keyId,
+      deviceId: (await listed('devices')).devices[0]?.id,
+      trashId: (await listed('trash')).entries[0]?.id,
+    };
+    return {
+      tenant: name,
+      group,
+      cursor,
+      compaction,
+      attachment,
+      budget,
+      ...ids,
+      archive,
+      password,
+      messages: [messageAt(1)],
+    };
   }
   return { name, password, content, secrets, app, device, fill };
 }

@@ -52,7 +52,9 @@ async function everythingOf({ name, app, device }, { group, attachment, budget }
     device.download(budget.fileId),
     device.trySync(budget),
   ];
-  return (await Promise.all(replies)).map(({ status, bytes }) => ({ status, text: bytes.toString() }));
+  // These very requests move the time of the last sync.
+  const textOf = (bytes) => bytes.toString().replace(/"lastSyncAt":"[^"]*"/, '');
+  return (await Promise.all(replies)).map(({ status, bytes }) => ({ status, text: textOf(bytes) }));
 }
 
 test("invariant 6: on no route does another tenant's key, token or login reach a tenant's data, or learn of it", async () => {

@@ -30,9 +30,10 @@ export const takesPassword = (route) => /^\/account\/(login|bootstrap)$/.test(pa
 export const isPublic = (route) =>
   route.method === 'OPTIONS' ||
   /^\/(healthz|readyz|openapi\.json|docs(\/.*)?|info|health|mode)$/.test(pathOf(route)) ||
+  /^(\/?|\/admin\/console.*|\/account\/(invite|assets\/.*))$/.test(pathOf(route)) ||
   /^\/account\/(needs-bootstrap|login-methods)$/.test(pathOf(route));
 
-function bodyFor(route, secret, { tenant, budget, messages, password, cursor }) {
+function bodyFor(route, secret, { tenant, budget, messages, password, cursor, archive }) {
   const path = pathOf(route);
   const json = (fields) => ['application/json', JSON.stringify(fields)];
   const chunkData = Buffer.from(messages[0].content, 'base64');
@@ -46,6 +47,9 @@ function bodyFor(route, secret, { tenant, budget, messages, password, cursor }) 
   if (path.endsWith('/compactions')) return json({ cursor });
   if (path.endsWith('/commit')) return json({ cursor, count: 1 });
   if (path === '/v1/admin/tenants') return json({ name: `${tenant}-2`, password });
+  if (path.endsWith('/rollback')) return json({ to: new Date() });
+  if (path.endsWith('/invites')) return json({ expiresIn: 60 });
+  if (path.endsWith('/archive')) return ['application/octet-stream', archive ?? chunkData];
   if (isAdmin(route)) return json({ password });
   if (isV1(route)) return json({ messages });
   const key = { keyId: 'key', keySalt: 'salt', testContent: 'test' };
@@ -68,7 +72,9 @@ async function callSocket(base, query, group, secret, alter) {
  * for one. Of an event stream, it reads the first event, and of a socket, the first frame.
  */
 export async function callRoute(url, route, secret, target, { query = '', alter = (body) => body } = {}) {
-  const parameters = { chunk: 0, ...target, name: target.tenant, id: target.keyId };
+  const ids = { keys: target.keyId, budgets: target.budget.fileId, devices: target.deviceId, trash: target.trashId };
+  const id = ids[/(\w+)\/:id/.exec(route.url)?.[1]] ?? target.keyId;
+  const parameters = { chunk: 0, ...target, name: target.tenant, id };
   const path = route.url.replace(/^\*$/, '/').replace(/:(\w+)/g, (_, name) => {
     if (parameters[name] === undefined) throw new Error(`Give callRoute a value for :${name} in ${route.name}.`);
     return parameters[name];

@@ -69,7 +69,7 @@ export function actualClient(url, token = undefined) {
     upload,
     sendSync,
     trySync,
-    sync: async (budget, fields = {}) => bodyOf(await trySync(budget, fields)),
+    sync: async (budget, fields = {}, headers = {}) => bodyOf(await trySync(budget, fields, headers)),
     download: (fileId) => get('/sync/download-user-file', fileId),
     /** Resolves to `{ fileId, groupId }`. */
     async createBudget(fileId = 'budget-1', file = 'snapshot', headers = {}) {

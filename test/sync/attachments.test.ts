@@ -2,7 +2,8 @@
 import { randomBytes } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
 import { purge } from '../../src/maintenance/purge.ts';
-import { listTrash, restoreFromTrash } from '../../src/maintenance/trash.ts';
+import { restoreFromTrash } from '../../src/maintenance/trash.ts';
+import { listTrash } from '../../src/maintenance/trash-list.ts';
 import { KiB, MiB } from '../../src/protocol/limits.ts';
 import { eraseTenant } from '../../src/tenants/tenants.ts';
 import { exportBytes, importInto, pausing } from '../maintenance/archives.ts';

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { purge } from '../../src/maintenance/purge.ts';
-import { listTrash, restoreFromTrash } from '../../src/maintenance/trash.ts';
+import { restoreFromTrash } from '../../src/maintenance/trash.ts';
+import { listTrash } from '../../src/maintenance/trash-list.ts';
 import { verify } from '../../src/maintenance/verify/verify.ts';
 import { MiB } from '../../src/protocol/limits.ts';
 import { pageFromJson } from '../../src/protocol/sync-json.ts';

@@ -12,7 +12,11 @@ WITH budget AS (
 )
 INSERT INTO trash (tenant_id, kind, name, group_id, file_id, budget)
 SELECT budget.tenant_id, $(kind), budget.name, budget.ended_group, budget.file_id, budget.whole FROM budget
-WHERE $(kind) = 'deleted-budget'
-  OR ($(kind) = 'reset-budget' AND budget.group_id IS NOT NULL)
-  OR ($(kind) = 'replaced-file' AND budget.file_id IS NOT NULL)
+WHERE CASE $(kind)
+  WHEN 'reset-budget' THEN budget.group_id IS NOT NULL
+  -- The upload that follows a reset is part of that event, whose entry already keeps the file.
+  WHEN 'replaced-file' THEN budget.file_id IS NOT NULL
+    AND (budget.group_id IS NOT NULL OR NOT EXISTS (SELECT FROM trash AS other WHERE other.file_id = budget.file_id))
+  ELSE true
+END
 RETURNING trash.id

@@ -6,6 +6,14 @@ SELECT tenant.name, tenant.suspended, tenant.open_bootstrap AS "openBootstrap",
     SELECT json_build_object('groups', used.groups, 'messages', used.messages, 'bytes', used.bytes)
     FROM tenant_usage AS used WHERE used.tenant_id = tenant.id
   ) AS usage,
+  -- A sync that stores nothing leaves a trace only if it is Actual's.
+  greatest(
+    (
+      SELECT max(state.updated_at) FROM groups JOIN group_states AS state ON state.group_id = groups.id
+      WHERE groups.tenant_id = tenant.id AND groups.deleted_at IS NULL AND state.count > 0
+    ),
+    (SELECT max(logins.last_sync_at) FROM logins WHERE logins.tenant_id = tenant.id)
+  ) AS "lastSyncAt",
   tenant.created_at AS "createdAt"
 FROM (
   SELECT named.id, named.name, named.suspended, named.open_bootstrap, named.password_hash, named.jwt,
@@ -15,7 +23,7 @@ FROM (
   (
     SELECT page.id, page.name, page.suspended, page.open_bootstrap, page.password_hash, page.jwt,
       page.max_bytes, page.max_groups, page.created_at
-    FROM tenants AS page WHERE $(name)::text IS NULL AND page.name > $(after)
+    FROM tenants AS page WHERE $(name)::text IS NULL AND page.name > $(after) AND strpos(page.name, $(search)) > 0
     ORDER BY page.name
     LIMIT $(limit)
   )

@@ -1,12 +1,19 @@
 /** Whose request it is: the tenant from the path or the host, and the login from the token. */
 import type { FastifyRequest } from 'fastify';
-import type { Login } from '../../actual/logins.ts';
+import { type Login, requireUsable } from '../../actual/logins.ts';
 import type { TenantDatabase } from '../../db/database.ts';
 import { Problem } from '../../protocol/problem.ts';
 import type { TenantScope } from '../../sync/scope.ts';
 import { readSmallJson } from '../body.ts';
 import { scopeOf } from '../exchange.ts';
 import type { Services } from '../services.ts';
+
+declare module 'fastify' {
+  interface FastifyRequest {
+    /** Set once the token is known, also if the request is then refused. */
+    login: Login | undefined;
+  }
+}
 
 export const DEFAULT_TENANT = 'default';
 
@@ -37,7 +44,9 @@ export interface LoggedIn extends TenantScope {
 /** A token in a JSON body wins over the header's, even when it is wrong. */
 export async function loginOf(request: FastifyRequest, services: Services, bodyToken?: unknown): Promise<LoggedIn> {
   const token = bodyToken || request.headers['x-actual-token'];
-  const login = await services.logins.authenticate(tenantNameOf(request, services), token);
+  const login = await services.logins.find(tenantNameOf(request, services), token);
+  request.login = login;
+  requireUsable(login);
   const scope = Object.assign(scopeOf(request, services, login.tenant), { login });
   await request.server.limitRate(request, login.id);
   return scope;

@@ -38,7 +38,7 @@ export function accountRoutes(app: App, services: Services, limitLogins: LoginLi
       validated: true,
       userName: '',
       permission: 'ADMIN',
-      userId: tenant.id,
+      userId: tenant.accountId,
       displayName: '',
       loginMethod: 'password',
       prefs: await findPrefs(db),

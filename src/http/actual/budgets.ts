@@ -21,7 +21,7 @@ export const userOrFileNotFound = () => textRefusal('User or file not found');
 const newKey = z.object({ keyId: storableText, keySalt: storableText, testContent: storableText });
 const newName = z.object({ name: storableText });
 
-const usersOf = (tenant: Tenant) => [{ userId: tenant.id, displayName: '', userName: '', owner: true }];
+const usersOf = (tenant: Tenant) => [{ userId: tenant.accountId, displayName: '', userName: '', owner: true }];
 
 export function budgetOf(
   request: FastifyRequest,
@@ -44,7 +44,7 @@ export function budgetRoutes(app: App, services: Services): void {
         groupId: groupName,
         name,
         encryptKeyId: keyId,
-        owner: tenant.id,
+        owner: tenant.accountId,
         usersWithAccess: usersOf(tenant),
       })),
     );

@@ -10,7 +10,7 @@ const REASONS: Partial<Record<ProblemCode, string>> = {
 };
 
 const EXPIRED_LOGIN = 'The login has expired.';
-const UNKNOWN_LOGIN = "The login's token is missing or unknown, or a change of password ended it.";
+const UNKNOWN_LOGIN = "The login's token is missing or unknown, or a change of password or the operator ended it.";
 
 function toRefusal(error: unknown, request: FastifyRequest, reply: FastifyReply): Refusal {
   if (error instanceof Refusal) {

@@ -18,6 +18,12 @@ export function actualRoutes(app: App, services: Services): void {
       if (request.method !== 'POST') reply.header('cache-control', 'no-store');
       done();
     });
+    scope.decorateRequest('login');
+    scope.addHook('onResponse', ({ login, routeOptions, trace, headers }, _reply, done) => {
+      const isSync = routeOptions.url?.endsWith('/sync/sync') ?? false;
+      if (login) services.devices.note(login, { isSync, error: trace.code, userAgent: headers['user-agent'] });
+      done();
+    });
     generalRoutes(scope, services);
     accountRoutes(scope, services, limitLogins);
     budgetRoutes(scope, services);
@@ -27,5 +33,5 @@ export function actualRoutes(app: App, services: Services): void {
   for (const prefix of ['', '/t/:tenant']) app.register(routes, { prefix });
 
   const webRoot = services.config.SYNCLINE_WEB_ROOT;
-  if (webRoot !== undefined) app.register((scope: App) => webAppRoutes(scope, webRoot));
+  if (webRoot !== undefined) app.register((scope: App) => webAppRoutes(scope, services, webRoot));
 }

@@ -3,7 +3,9 @@ import { stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import fastifyStatic from '@fastify/static';
 import { METHODS, noRoute, wrongMethod } from '../no-route.ts';
-import type { App } from '../services.ts';
+import { sendClosedDoor } from '../pages/front-doors.ts';
+import type { App, Services } from '../services.ts';
+import { DEFAULT_TENANT, tenantNameOf, visitorOf } from './access.ts';
 import { BANK_PROVIDERS } from './general.ts';
 
 const PAGE = 'index.html';
@@ -30,7 +32,7 @@ async function isFile(path: string): Promise<boolean> {
   return (await stat(path).catch(() => undefined))?.isFile() ?? false;
 }
 
-export async function webAppRoutes(app: App, folder: string): Promise<void> {
+export async function webAppRoutes(app: App, services: Services, folder: string): Promise<void> {
   const root = resolve(folder);
   if (!(await isFile(join(root, PAGE)))) {
     throw new Error(`SYNCLINE_WEB_ROOT holds no ${PAGE}. Name the "build" folder of the package @actual-app/web.`);
@@ -45,6 +47,14 @@ export async function webAppRoutes(app: App, folder: string): Promise<void> {
       if (API_SEGMENTS.includes(segments[0] ?? '')) throw noRoute(request, reply);
       if (!PAGE_METHODS.includes(request.method)) throw wrongMethod(reply, PAGE_METHODS);
       const isAsset = segments.every((segment) => !segment.startsWith('.')) && (await isFile(join(root, ...segments)));
+      // On a host whose tenant is mistyped or suspended, the app would quietly keep the budget on the device alone.
+      if (!isAsset && tenantNameOf(request, services) !== DEFAULT_TENANT) {
+        try {
+          await visitorOf(request, services);
+        } catch (error) {
+          return sendClosedDoor(error, request, reply);
+        }
+      }
       // The app routes its own pages, so any other path gets the one page.
       return reply.headers(HEADERS).sendFile(isAsset ? segments.join('/') : PAGE);
     },

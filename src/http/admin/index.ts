@@ -1,10 +1,18 @@
 import type { Database } from '../../db/database.ts';
 import { Problem } from '../../protocol/problem.ts';
 import { bearerOf } from '../bearer.ts';
+import { notFound } from '../errors.ts';
 import type { App, Services } from '../services.ts';
+import { archiveRoutes } from './archives.ts';
+import { budgetRoutes } from './budgets.ts';
+import { deviceRoutes } from './devices.ts';
+import { groupRoutes } from './groups.ts';
 import { keyRoutes } from './keys.ts';
 import { tenantRoutes } from './tenants.ts';
 import { followAdminToken } from './token.ts';
+import { trashRoutes } from './trash.ts';
+
+const ROUTES = [tenantRoutes, keyRoutes, budgetRoutes, deviceRoutes, groupRoutes, trashRoutes, archiveRoutes];
 
 /** The routes that need the admin token. Without that setting they do not exist. */
 export function adminRoutes(app: App, services: Services, db: Database): void {
@@ -13,6 +21,8 @@ export function adminRoutes(app: App, services: Services, db: Database): void {
   const isAdminToken = followAdminToken(app, token, services);
 
   app.addHook('onRequest', async (request, reply) => {
+    // A proxy that keeps this prefix private may not know it in a spelling such as /v1/%61dmin.
+    if (!request.url.startsWith(`${app.prefix}/`)) throw notFound();
     if (!isAdminToken(bearerOf(request))) {
       throw new Problem('unauthorized', 'This route needs the token in SYNCLINE_ADMIN_TOKEN.');
     }
@@ -21,6 +31,5 @@ export function adminRoutes(app: App, services: Services, db: Database): void {
     reply.header('cache-control', 'no-store');
   });
 
-  tenantRoutes(app, services, db);
-  keyRoutes(app, services, db);
+  for (const addRoutes of ROUTES) addRoutes(app, services, db);
 }

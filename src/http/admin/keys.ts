@@ -3,10 +3,10 @@ import type { Database } from '../../db/database.ts';
 import { createKey, listKeys, revokeKey } from '../../tenants/keys.ts';
 import { openTenant } from '../../tenants/tenants.ts';
 import type { App, Services } from '../services.ts';
-import { tenantParams } from './tenants.ts';
+import { ownedParams, tenantParams } from './tenants.ts';
 
 const tags = ['admin'];
-const description = z.object({ id: z.string(), prefix: z.string(), createdAt: z.date() }).meta({ id: 'Key' });
+export const key = z.object({ id: z.string(), prefix: z.string(), createdAt: z.date() }).meta({ id: 'Key' });
 
 const create = {
   operationId: 'createKey',
@@ -20,13 +20,13 @@ const list = {
   summary: "List a tenant's keys",
   tags,
   params: tenantParams,
-  response: { 200: z.object({ keys: z.array(description) }).meta({ id: 'KeyList' }) },
+  response: { 200: z.object({ keys: z.array(key) }).meta({ id: 'KeyList' }) },
 };
 const revoke = {
   operationId: 'revokeKey',
   summary: 'Revoke a key and the tokens made with it',
   tags,
-  params: tenantParams.extend({ id: z.string() }),
+  params: ownedParams,
   response: { 204: z.undefined().describe('Holds on every server within 5 seconds') },
 };
 

@@ -1,5 +1,8 @@
+import type { AddressInfo } from 'node:net';
 import { z } from 'zod';
 import type { Database } from '../../db/database.ts';
+import { storableText } from '../../db/text.ts';
+import { createInvite, inviteSettings } from '../../tenants/invites.ts';
 import { jwtSettings, newTenant, tenantChanges, tenantName } from '../../tenants/settings.ts';
 import {
   createTenant,
@@ -10,12 +13,15 @@ import {
   updateTenant,
 } from '../../tenants/tenants.ts';
 import { jsonBody } from '../body.ts';
+import { ownUrl } from '../own-url.ts';
 import { listPage, nextCursor, pageQuery } from '../paging.ts';
 import type { App, Services } from '../services.ts';
 
 export const tenantParams = z.object({ name: tenantName });
+/** For one of the tenant's keys, budgets, devices or trash entries. */
+export const ownedParams = tenantParams.extend({ id: z.string() });
 
-const tenant = z.object({
+export const tenant = z.object({
   name: z.string(),
   suspended: z.boolean(),
   openBootstrap: z.boolean(),
@@ -24,6 +30,7 @@ const tenant = z.object({
   jwt: z.object({ ...jwtSettings.shape, jwksUrl: z.string() }).nullable(),
   quota: z.object({ maxBytes: z.int().nullable(), maxGroups: z.int().nullable() }),
   usage: z.object({ groups: z.int(), messages: z.int(), bytes: z.int() }),
+  lastSyncAt: z.date().nullable(),
   createdAt: z.date(),
 });
 const description = tenant.meta({ id: 'Tenant' });
@@ -40,7 +47,9 @@ const list = {
   operationId: 'listTenants',
   summary: 'List tenants, by name',
   tags,
-  querystring: pageQuery,
+  querystring: pageQuery.extend({
+    search: storableText.optional().describe('Lists only the names that hold this text'),
+  }),
   response: { 200: z.object({ tenants: z.array(description), cursor: nextCursor }).meta({ id: 'TenantList' }) },
 };
 const read = {
@@ -63,15 +72,23 @@ const erase = {
   params: tenantParams,
   response: { 204: z.undefined().describe('The name is free') },
 };
+const invite = {
+  operationId: 'createInvite',
+  summary: 'Make a link with which a household chooses its password, once. It ends any earlier link',
+  tags,
+  params: tenantParams,
+  body: inviteSettings.meta({ id: 'InviteSettings' }),
+  response: { 201: z.object({ url: z.string(), expiresAt: z.date() }).meta({ id: 'Invite' }) },
+};
 
-export function tenantRoutes(app: App, { credentials, logins }: Services, db: Database): void {
+export function tenantRoutes(app: App, { config, credentials, logins }: Services, db: Database): void {
   app.post('/tenants', { schema: create, preValidation: jsonBody }, async ({ body }, reply) => {
     reply.code(201);
     return createTenant(db, body);
   });
 
   app.get('/tenants', { schema: list }, async ({ query }) => {
-    const { entries, cursor } = await listPage(query, (page) => listTenants(db, page));
+    const { entries, cursor } = await listPage(query, (page) => listTenants(db, page, query.search));
     return { tenants: entries, cursor };
   });
 
@@ -82,6 +99,12 @@ export function tenantRoutes(app: App, { credentials, logins }: Services, db: Da
     credentials.forget();
     logins.forget();
     return describeTenant(db, params.name);
+  });
+
+  app.post('/tenants/:name/invites', { schema: invite, preValidation: jsonBody }, async ({ params, body }, reply) => {
+    const serverUrl = config.SYNCLINE_PUBLIC_URL ?? ownUrl(config, app.server.address() as AddressInfo);
+    reply.code(201);
+    return createInvite(await openTenant(db, params.name), serverUrl, body);
   });
 
   app.delete('/tenants/:name', { schema: erase }, async ({ params }, reply) => {

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { Problem, quote } from '../../protocol/problem.ts';
-import { deleteGroup, findGroup, groupName, listGroups } from '../../sync/groups.ts';
+import { deleteGroup, groupName, listGroups, requireGroup } from '../../sync/groups.ts';
 import { fitsGroupName, withinPrefix } from '../../tenants/grants.ts';
 import { listPage, nextCursor, pageQuery } from '../paging.ts';
 import type { App } from '../services.ts';
@@ -22,7 +21,7 @@ const namePrefix = z
   .refine(fitsGroupName, 'must be the start of a name: up to 200 characters, with no "/" or control character')
   .describe('Lists only the names that start with this text. "*" is no wildcard');
 
-const list = {
+export const listSchema = {
   operationId: 'listGroups',
   summary: 'List groups, by name. A token sees only its own',
   tags: ['groups'],
@@ -36,7 +35,7 @@ const read = {
   params: groupParams,
   response: { 200: summary },
 };
-const remove = {
+export const deleteSchema = {
   operationId: 'deleteGroup',
   summary: 'Move a group to the trash',
   tags: ['groups'],
@@ -45,23 +44,15 @@ const remove = {
 };
 
 export function groupRoutes(app: App): void {
-  app.get('/groups', { schema: list, config: { needs: 'nothing' } }, async ({ scope, credential, query }) => {
+  app.get('/groups', { schema: listSchema, config: { needs: 'nothing' } }, async ({ scope, credential, query }) => {
     const grants = withinPrefix(credential.grants, query.prefix ?? '');
     const { entries, cursor } = await listPage(query, (page) => listGroups(scope.db, grants, page));
     return { groups: entries, cursor };
   });
 
-  app.get('/groups/:group', { schema: read }, async ({ scope, params }) => {
-    const group = await findGroup(scope.db, params.group);
-    if (!group)
-      throw new Problem(
-        'not-found',
-        `No group is named ${quote(params.group)}. Its first message, keyring or attachment creates it.`,
-      );
-    return group;
-  });
+  app.get('/groups/:group', { schema: read }, ({ scope, params }) => requireGroup(scope.db, params.group));
 
-  app.delete('/groups/:group', { schema: remove }, async ({ scope, params }, reply) => {
+  app.delete('/groups/:group', { schema: deleteSchema }, async ({ scope, params }, reply) => {
     await deleteGroup(scope.db, params.group);
     scope.announce(params.group);
     reply.code(204).send();

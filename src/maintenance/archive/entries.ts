@@ -7,9 +7,13 @@ import type { Page } from '../../protocol/page.ts';
 import { attachmentId, attachmentSize } from '../../sync/attachments.ts';
 import { groupName } from '../../sync/groups.ts';
 import { KEPT_KEYRING_VERSIONS } from '../../sync/keyrings.ts';
+import { jwtSettings } from '../../tenants/settings.ts';
 
 export const FRAME = {
   header: 'H',
+  tenant: 'T',
+  apiKey: 'Y',
+  login: 'L',
   group: 'G',
   keyring: 'K',
   attachment: 'A',
@@ -23,15 +27,14 @@ export const FRAME = {
 const amount = z.int().min(0);
 const budgetId = z.string().refine(isActualId, "must be one of Actual's ids");
 
-const keyringBytes = z
-  .codec(z.base64(), z.instanceof(Uint8Array<ArrayBufferLike>), {
-    decode: (text) => Buffer.from(text, 'base64'),
-    encode: (bytes) => Buffer.from(bytes).toString('base64'),
-  })
-  .refine(
-    ({ length }) => length >= 1 && length <= MAX_KEYRING_BYTES,
-    `must hold 1 byte to ${describeBytes(MAX_KEYRING_BYTES)}`,
-  );
+const bytes = z.codec(z.base64(), z.instanceof(Uint8Array<ArrayBufferLike>), {
+  decode: (text) => Buffer.from(text, 'base64'),
+  encode: (value) => Buffer.from(value).toString('base64'),
+});
+const keyringBytes = bytes.refine(
+  ({ length }) => length >= 1 && length <= MAX_KEYRING_BYTES,
+  `must hold 1 byte to ${describeBytes(MAX_KEYRING_BYTES)}`,
+);
 const time = z.codec(z.iso.datetime(), z.date(), {
   decode: (text) => new Date(text),
   encode: (date) => date.toISOString(),
@@ -46,6 +49,32 @@ export const RECORDS = {
     groups: amount,
     messages: amount,
     bytes: amount,
+    hasAccess: z.boolean().optional(),
+  }),
+  tenant: z.strictObject({
+    accountId: z.uuid(),
+    passwordHash: storableText.nullable(),
+    openBootstrap: z.boolean(),
+    suspended: z.boolean(),
+    maxBytes: amount.nullable(),
+    maxGroups: z.int32().min(0).nullable(),
+    jwt: jwtSettings.nullable(),
+    createdAt: time,
+    /** As text, since they may hold more values than a record can. */
+    prefs: storableText.refine(isJsonObject, 'must be a JSON object').nullable(),
+    keys: amount,
+    logins: amount,
+  }),
+  apiKey: z.strictObject({ id: z.uuid(), keyHash: bytes, prefix: storableText, signingSecret: bytes, createdAt: time }),
+  login: z.strictObject({
+    tokenHash: bytes,
+    passwordMark: bytes,
+    isImported: z.boolean(),
+    expiresAt: time.nullable(),
+    createdAt: time,
+    lastSeenAt: time.nullable(),
+    lastSyncAt: time.nullable(),
+    userAgent: storableText.nullable(),
   }),
   /** Version 1 has only the name. */
   group: z.strictObject({
@@ -59,7 +88,7 @@ export const RECORDS = {
     id: budgetId,
     name: storableText,
     format: z.int32().nullable(),
-    encryptMeta: storableText.refine(isFileMeta, 'must be a JSON object').nullable(),
+    encryptMeta: storableText.refine(isJsonObject, 'must be a JSON object').nullable(),
     keyId: storableText.nullable(),
     keySalt: storableText.nullable(),
     keyTest: storableText.nullable(),
@@ -70,7 +99,7 @@ export const RECORDS = {
   digest: z.strictObject({ count: amount, sha256: z.string().nullable() }),
 };
 
-function isFileMeta(value: string): boolean {
+function isJsonObject(value: string): boolean {
   try {
     keyIdOfFile(value);
     return true;
@@ -108,8 +137,15 @@ export type Entry = (GroupEntry | BudgetEntry) & {
   pages: Stream<Page>;
 };
 
+export interface Access {
+  settings: Omit<z.output<typeof RECORDS.tenant>, 'keys' | 'logins'>;
+  keys: z.output<typeof RECORDS.apiKey>[];
+  logins: z.output<typeof RECORDS.login>[];
+}
+
 export interface Archive {
   header: Header;
+  access?: Access | undefined;
   entries: Stream<Entry>;
 }
 

@@ -7,9 +7,16 @@ import { type Attachment, countChunks, listAttachments, readChunk } from '../../
 import { readFile } from '../../sync/files.ts';
 import { readByTimestamp } from '../../sync/read-by-timestamp.ts';
 import type { Tenant } from '../../tenants/tenants.ts';
+import { readAccess } from './access.ts';
 import type { ArchiveProgress, AttachmentEntry, Entry, Moved } from './entries.ts';
 import { readUsage } from './usage.ts';
 import { writeArchive } from './write.ts';
+
+interface ExportOptions {
+  /** Adds the tenant's settings, password, keys and logins. */
+  withAccess?: boolean | undefined;
+  progress?: ArchiveProgress | undefined;
+}
 
 export interface Exported extends Moved {
   /** What the groups' counters say. If `messages` differs, the tenant needs `verify`. */
@@ -37,14 +44,15 @@ export function exportTenant(
   db: Database,
   tenant: Pick<Tenant, 'id' | 'name'>,
   save: (chunks: AsyncIterable<Uint8Array>) => Promise<unknown>,
-  progress?: ArchiveProgress,
+  { withAccess = false, progress }: ExportOptions = {},
 ): Promise<Exported> {
   return db.aboutTenant(tenant.id).snapshot(async (snapshot) => {
     const { groups, messages, bytes, at } = await readUsage(snapshot);
     const header = { tenant: tenant.name, createdAt: at.toISOString(), groups, messages, bytes };
     const moved: Moved = { groups: 0, budgets: 0, messages: 0 };
+    const access = withAccess ? await readAccess(snapshot) : undefined;
     progress?.start(header);
-    await save(writeArchive({ header, entries: entriesOf(snapshot, moved, progress) }));
+    await save(writeArchive({ header, access, entries: entriesOf(snapshot, moved, progress) }));
     return { ...moved, expectedMessages: messages };
   });
 }

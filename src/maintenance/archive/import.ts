@@ -1,21 +1,24 @@
 import { BUDGET, findBudget } from '../../actual/budgets.ts';
 import type { Row } from '../../db/columns.ts';
-import type { Database, TenantDatabase } from '../../db/database.ts';
+import type { Database, TenantDatabase, TenantTransaction } from '../../db/database.ts';
 import { sql, type TenantQueries } from '../../db/statements.ts';
+import { Problem } from '../../protocol/problem.ts';
 import { addAttachment, storeChunk } from '../../sync/attachments.ts';
 import { findGroup } from '../../sync/groups.ts';
 import { insertKeyring } from '../../sync/keyrings.ts';
 import { createScopes, type TenantScope } from '../../sync/scope.ts';
-import { alreadyExists, withStaging } from '../../sync/staging.ts';
-import { storePage } from '../../sync/write-queue.ts';
-import type { Tenant } from '../../tenants/tenants.ts';
-import type { ArchiveProgress, AttachmentEntry, Entry, Moved } from './entries.ts';
+import { alreadyExists, storeLog, withStaging } from '../../sync/staging.ts';
+import { eraseTenant, lockTenant, requireTenant, reserveTenant } from '../../tenants/tenants.ts';
+import { requireUnused, writeAccess } from './access.ts';
+import type { Access, Archive, ArchiveProgress, AttachmentEntry, Entry, Moved } from './entries.ts';
 import { readArchive } from './read.ts';
 import { requireRoom } from './usage.ts';
 
 export interface ImportOptions {
   /** Leaves out the groups and budgets that the tenant has, where they would otherwise refuse the import. */
   skipExisting?: boolean | undefined;
+  /** Also takes the archive's settings, password, keys and logins, and creates the tenant if there is none. */
+  withAccess?: boolean | undefined;
   progress?: ArchiveProgress | undefined;
 }
 
@@ -25,16 +28,49 @@ export interface Imported extends Moved {
 
 const addBudget = sql.count('archives/add-budget', { tenantId: 'uuid', ...BUDGET });
 
-/** Adds all of an archive to a tenant, or nothing. It never changes what the tenant has. */
+/** Adds all of an archive to the named tenant, or nothing. It never changes a tenant's data or password. */
 export async function importArchive(
   db: Database,
-  tenant: Tenant,
+  name: string,
   chunks: AsyncIterable<Uint8Array>,
-  { skipExisting = false, progress }: ImportOptions = {},
+  { withAccess = false, ...options }: ImportOptions = {},
 ): Promise<Imported> {
-  const scope = createScopes(db)(tenant);
-  const { header, entries } = await readArchive(chunks);
-  if (!skipExisting) await requireRoom(scope.db, header);
+  const { access, ...archive } = await readArchive(chunks);
+  if (!withAccess) return fillTenant(createScopes(db)(await requireTenant(db, name)), archive, options);
+  if (!access) {
+    throw new Problem(
+      'invalid-request',
+      'The archive was exported without access. Import only its data, or export it again.',
+    );
+  }
+
+  const isNew = await reserveTenant(db, name);
+  const scope = createScopes(db)(await requireTenant(db, name));
+  try {
+    await requireUnused(scope.db, access);
+    return await fillTenant(scope, { ...archive, access }, options);
+  } catch (error) {
+    // Best effort: a tenant that stays is empty, and the next import takes it.
+    if (isNew) await eraseIfUnused(scope.db, access).catch(() => {});
+    throw error;
+  }
+}
+
+function eraseIfUnused(db: TenantDatabase, access: Access): Promise<void> {
+  return db.transaction(async (tx) => {
+    await lockTenant(tx);
+    await requireUnused(tx, access);
+    await eraseTenant(tx);
+  });
+}
+
+async function fillTenant(
+  scope: TenantScope,
+  { header, access, entries }: Archive,
+  { skipExisting = false, progress }: ImportOptions,
+): Promise<Imported> {
+  // A tenant that moves keeps its own quota, even one that a restore has taken it past.
+  if (!access && !skipExisting) await requireRoom(scope.db, header);
   progress?.start(header);
 
   const imported: Imported = { groups: 0, budgets: 0, messages: 0, skipped: 0 };
@@ -42,7 +78,7 @@ export async function importArchive(
 
   return withStaging(scope.db, { isResumable: false }, async (staging) => {
     const fillLog = async (groupId: number, { pages }: Entry) => {
-      imported.messages += await storeLog(scope, groupId, pages, progress);
+      imported.messages += await storeLog(scope, groupId, pages, progress?.add);
     };
 
     for await (const entry of entries) {
@@ -68,10 +104,11 @@ export async function importArchive(
       }
     }
 
-    await staging.publish(async (tx) => {
+    const finish = async (tx: TenantTransaction) => {
       for (const budget of budgets) if (!(await addBudget(tx, budget))) throw alreadyExists('budget', budget.id);
-      await requireRoom(tx);
-    });
+      await (access ? writeAccess(tx, access) : requireRoom(tx));
+    };
+    await staging.publish(finish, access && ((tx) => requireUnused(tx, access)));
     return imported;
   });
 }
@@ -93,27 +130,4 @@ async function storeAttachment(db: TenantDatabase, groupId: number, { id, chunks
   let received = 0;
   for await (const data of chunks)
     received = await storeChunk(db, { ...attachment, received }, received, async () => data);
-}
-
-/** PostgreSQL stores one page while the reader checks it and decodes the next. */
-async function storeLog(
-  scope: TenantScope,
-  groupId: number,
-  pages: Entry['pages'],
-  progress?: ArchiveProgress,
-): Promise<number> {
-  let count = 0;
-  let storing: Promise<void> = Promise.resolve();
-  try {
-    for await (const page of pages) {
-      await storing;
-      count += page.length;
-      storing = storePage(scope, { id: groupId }, page).then(() => progress?.add(page.length));
-      // It may fail before it is awaited, which must not crash the process.
-      storing.catch(() => {});
-    }
-  } finally {
-    await storing;
-  }
-  return count;
 }

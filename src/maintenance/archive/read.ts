@@ -7,7 +7,15 @@ import type { Page } from '../../protocol/page.ts';
 import { Problem, quote } from '../../protocol/problem.ts';
 import { type AttachmentSize, countChunks, sizeOfChunk } from '../../sync/attachments.ts';
 import { startDigest } from '../digest.ts';
-import { type Archive, type AttachmentEntry, type Entry, FRAME, type KeyringRecord, RECORDS } from './entries.ts';
+import {
+  type Access,
+  type Archive,
+  type AttachmentEntry,
+  type Entry,
+  FRAME,
+  type KeyringRecord,
+  RECORDS,
+} from './entries.ts';
 import { ArchiveError, decodeFrames, type Frame, tooNew } from './frames.ts';
 
 type Frames = AsyncIterator<Frame, void>;
@@ -21,7 +29,18 @@ const malformed = (detail: string) => new ArchiveError('malformed', detail);
 export async function readArchive(chunks: AsyncIterable<Uint8Array>): Promise<Archive> {
   const frames = decodeFrames(chunks);
   const header = parseRecord(RECORDS.header, await nextFrame(frames, [FRAME.header]));
-  return { header, entries: readEntries(frames) };
+  const access = header.hasAccess ? await readAccessFrames(frames) : undefined;
+  return { header, access, entries: readEntries(frames) };
+}
+
+async function readAccessFrames(frames: Frames): Promise<Access> {
+  const next = async <Output>(schema: z.ZodType<Output>, type: string) =>
+    parseRecord(schema, await nextFrame(frames, [type]));
+  const { keys, logins, ...settings } = await next(RECORDS.tenant, FRAME.tenant);
+  const access: Access = { settings, keys: [], logins: [] };
+  while (access.keys.length < keys) access.keys.push(await next(RECORDS.apiKey, FRAME.apiKey));
+  while (access.logins.length < logins) access.logins.push(await next(RECORDS.login, FRAME.login));
+  return access;
 }
 
 async function* readEntries(frames: Frames): AsyncGenerator<Entry, void> {

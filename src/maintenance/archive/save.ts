@@ -1,9 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { lstat, open, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
+import type { Pieces } from '../../sync/files.ts';
 
 /** The path holds all of `chunks`, durably and for its owner alone, or else stays as it was. */
-export async function saveWhole(path: string, chunks: AsyncIterable<Uint8Array>, signal?: AbortSignal): Promise<void> {
+export async function saveWhole(path: string, chunks: Pieces, signal?: AbortSignal): Promise<void> {
   // A rename would put the archive in the place of a device or a link.
   const existing = await lstat(path).catch(() => undefined);
   if (existing && !existing.isFile()) throw new Error(`${path} is not a regular file. Name a file to write.`);

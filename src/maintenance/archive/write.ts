@@ -1,6 +1,6 @@
 import { encodeEnvelopes } from '../../protocol/envelopes.ts';
 import { startDigest } from '../digest.ts';
-import { type Archive, type Entry, FRAME, RECORDS } from './entries.ts';
+import { type Access, type Archive, type Entry, FRAME, RECORDS } from './entries.ts';
 import { encodeFrames, type Frame } from './frames.ts';
 
 const record = (type: string, value: object): Frame => ({ type, payload: Buffer.from(JSON.stringify(value)) });
@@ -9,8 +9,9 @@ export function writeArchive(archive: Archive): AsyncGenerator<Uint8Array, void>
   return encodeFrames(framesOf(archive));
 }
 
-async function* framesOf({ header, entries }: Archive): AsyncGenerator<Frame, void> {
-  yield record(FRAME.header, header);
+async function* framesOf({ header, access, entries }: Archive): AsyncGenerator<Frame, void> {
+  yield record(FRAME.header, { ...header, hasAccess: access && true });
+  if (access) yield* accessFrames(access);
   for await (const entry of entries) {
     if (entry.kind === 'group') {
       const { name, keyringVersions, attachmentCount } = entry;
@@ -27,6 +28,12 @@ async function* framesOf({ header, entries }: Archive): AsyncGenerator<Frame, vo
     if (entry.kind === 'group' || entry.budget.group !== null) yield* logFrames(entry.pages);
   }
   yield { type: FRAME.end, payload: new Uint8Array(0) };
+}
+
+function* accessFrames({ settings, keys, logins }: Access): Generator<Frame, void> {
+  yield record(FRAME.tenant, RECORDS.tenant.encode({ ...settings, keys: keys.length, logins: logins.length }));
+  for (const key of keys) yield record(FRAME.apiKey, RECORDS.apiKey.encode(key));
+  for (const login of logins) yield record(FRAME.login, RECORDS.login.encode(login));
 }
 
 async function* logFrames(pages: Entry['pages']): AsyncGenerator<Frame, void> {

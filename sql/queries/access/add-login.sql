@@ -1,0 +1,7 @@
+INSERT INTO logins (
+  tenant_id, token_hash, password_mark, is_imported, expires_at, created_at, last_seen_at, last_sync_at, user_agent
+) VALUES (
+  $(tenantId), $(tokenHash), $(passwordMark), $(isImported), $(expiresAt), $(createdAt), $(lastSeenAt), $(lastSyncAt),
+  $(userAgent)
+)
+ON CONFLICT DO NOTHING

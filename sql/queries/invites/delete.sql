@@ -1,0 +1,1 @@
+DELETE FROM invites WHERE tenant_id = $(tenantId) AND secret_hash = $(secretHash) RETURNING tenant_id

@@ -1,0 +1,15 @@
+import type { tenant } from '../../../http/admin/tenants.ts';
+import type { Reply } from '../api.ts';
+import { formatBytes } from '../parts.tsx';
+
+export type Tenant = Reply<typeof tenant>;
+
+export function describeState({ suspended, hasPassword, openBootstrap }: Tenant): string {
+  if (suspended) return 'Suspended';
+  if (hasPassword) return 'Active';
+  return openBootstrap ? 'Open to its first visitor' : 'No password';
+}
+
+export function describeStorage({ usage, quota }: Tenant): string {
+  return formatBytes(usage.bytes) + (quota.maxBytes === null ? '' : ` of ${formatBytes(quota.maxBytes)}`);
+}

@@ -1,0 +1,47 @@
+import { route, useRoute } from '../api.ts';
+import { formatCount, PageHeading, Time } from '../parts.tsx';
+import { Budgets } from './budgets.tsx';
+import { describeState, describeStorage, type Tenant } from './describe.ts';
+import { Devices } from './devices.tsx';
+import { Groups } from './groups.tsx';
+import { Invite } from './invite.tsx';
+import { Keys } from './keys.tsx';
+import { Quota } from './quota.tsx';
+import { Settings } from './settings.tsx';
+import { Trash } from './trash.tsx';
+
+export function TenantPage({ name }: { name: string }) {
+  const { data: tenant, error } = useRoute<Tenant>(route`tenants/${name}`);
+  if (error) return <p role="alert">{error.message}</p>;
+  if (!tenant) return <p aria-busy="true">Loading</p>;
+
+  const { usage, quota } = tenant;
+  const facts = {
+    State: describeState(tenant),
+    Storage: describeStorage(tenant),
+    'Budgets and groups': formatCount(usage.groups) + (quota.maxGroups === null ? '' : ` of ${quota.maxGroups}`),
+    'Last sync': <Time at={tenant.lastSyncAt} />,
+  };
+  return (
+    <>
+      <PageHeading title={name}>
+        <Quota {...tenant} />
+        <Invite {...tenant} />
+      </PageHeading>
+      <dl className="facts">
+        {Object.entries(facts).map(([label, fact]) => (
+          <div key={label}>
+            <dt>{label}</dt>
+            <dd>{fact}</dd>
+          </div>
+        ))}
+      </dl>
+      <Budgets tenant={name} />
+      <Devices tenant={name} />
+      <Trash tenant={name} />
+      <Groups tenant={name} />
+      <Keys tenant={name} />
+      <Settings {...tenant} />
+    </>
+  );
+}

@@ -1,0 +1,76 @@
+import { route, send } from '../api.ts';
+import { Action, type Fields } from '../dialog.tsx';
+import { Section } from '../parts.tsx';
+import type { Tenant } from './describe.ts';
+
+export function Settings({ name, suspended, hasPassword, openBootstrap }: Tenant) {
+  const path = route`tenants/${name}`;
+  const change = (changes: object) => send('PATCH', path, changes);
+
+  async function download(): Promise<undefined> {
+    const url = URL.createObjectURL(await (await send('GET', `${path}/archive?withAccess=true`)).blob());
+    Object.assign(document.createElement('a'), { href: url, download: `${name}.syncline` }).click();
+    URL.revokeObjectURL(url);
+  }
+
+  async function erase({ typed }: Fields): Promise<undefined> {
+    if (String(typed).trim().toLowerCase() !== name) throw new Error(`Type ${name} to erase it.`);
+    await send('DELETE', path);
+    location.hash = '/';
+  }
+
+  return (
+    <Section title="Manage">
+      <div className="actions">
+        <Action label="Back up" title={`Back up ${name}`} confirm="Download" run={download}>
+          <p>The archive holds its budgets, groups, settings, keys and logins. It is not encrypted, so keep it safe.</p>
+        </Action>
+        <Action
+          label="Set password"
+          title={`Set the password of ${name}?`}
+          confirm="Set password"
+          isDestructive
+          run={({ password }) => change({ password })}
+        >
+          <p>Every device is logged out. With an invitation, the household can choose one that you do not know.</p>
+          <label>
+            New password
+            <input type="password" name="password" autoComplete="new-password" required />
+          </label>
+        </Action>
+        {openBootstrap && !hasPassword && (
+          <Action
+            label="Close to visitors"
+            title={`Close ${name}?`}
+            confirm="Close"
+            run={() => change({ openBootstrap: false })}
+          >
+            <p>Whoever visits first can now choose its password. Once it is closed, that takes an invitation.</p>
+          </Action>
+        )}
+        {suspended ? (
+          <Action label="Resume" title={`Resume ${name}?`} confirm="Resume" run={() => change({ suspended: false })}>
+            <p>Its devices sync again.</p>
+          </Action>
+        ) : (
+          <Action
+            label="Suspend"
+            title={`Suspend ${name}?`}
+            confirm="Suspend"
+            isDestructive
+            run={() => change({ suspended: true })}
+          >
+            <p>All its requests are refused until you resume it. Its data and logins stay.</p>
+          </Action>
+        )}
+        <Action label="Erase" title={`Erase ${name}?`} confirm="Erase for good" isDestructive run={erase}>
+          <p>Its budgets, groups, keys, logins and trash are deleted. Only a backup can bring them back.</p>
+          <label>
+            Type its name to confirm
+            <input name="typed" required autoComplete="off" autoCapitalize="none" />
+          </label>
+        </Action>
+      </div>
+    </Section>
+  );
+}

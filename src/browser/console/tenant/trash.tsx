@@ -1,0 +1,43 @@
+import type { trashEntry } from '../../../http/admin/trash.ts';
+import { type Reply, route, send, useRoute } from '../api.ts';
+import { Action } from '../dialog.tsx';
+import { Section, Time } from '../parts.tsx';
+import { Table } from '../table.tsx';
+
+export function Trash({ tenant }: { tenant: string }) {
+  const { data, error } = useRoute<{ entries: Reply<typeof trashEntry>[] }>(route`tenants/${tenant}/trash`);
+  return (
+    <Section title="Trash">
+      <Table
+        rows={data?.entries}
+        error={error}
+        empty="The trash is empty."
+        columns={{
+          Event: ({ event, name, trashedAt }) => (
+            <>
+              {event}: <bdi>{name}</bdi>
+              <small>
+                <Time at={trashedAt} />
+              </small>
+            </>
+          ),
+          'Restoring brings back': ({ restores }) => restores,
+          Expires: ({ staysWithLog, expiresAt }) => (staysWithLog ? 'Kept for rollbacks' : <Time at={expiresAt} />),
+        }}
+        actions={({ id, name, restores, budgetId }) => (
+          <Action
+            label="Restore"
+            title={`Restore “${name}”?`}
+            confirm="Restore"
+            isDestructive
+            run={() => send('POST', route`tenants/${tenant}/trash/${id}/restore`)}
+          >
+            <p>This brings back: {restores}</p>
+            <p>Whatever is in its place goes to the trash, from where you can undo this.</p>
+            {budgetId && <p>Devices may have to download the budget again, which discards their unsynced edits.</p>}
+          </Action>
+        )}
+      />
+    </Section>
+  );
+}

@@ -1,0 +1,88 @@
+import { once } from 'node:events';
+import { PassThrough, type Readable } from 'node:stream';
+import { finished } from 'node:stream/promises';
+import type { FastifyRequest } from 'fastify';
+import { z } from 'zod';
+import type { Database } from '../../db/database.ts';
+import { exportTenant } from '../../maintenance/archive/export.ts';
+import { ArchiveError } from '../../maintenance/archive/frames.ts';
+import { importArchive } from '../../maintenance/archive/import.ts';
+import { Problem } from '../../protocol/problem.ts';
+import { requireTenant } from '../../tenants/tenants.ts';
+import { consumeBody } from '../body.ts';
+import { streamOf } from '../reply-stream.ts';
+import type { App, Services } from '../services.ts';
+import { tenantParams } from './tenants.ts';
+
+const flag = z.stringbool('must be true or false').optional();
+const withAccess = flag.describe("Also the tenant's settings, password, keys and logins");
+
+const tags = ['admin'];
+const download = {
+  operationId: 'exportTenant',
+  summary: "Download a tenant's archive",
+  tags,
+  params: tenantParams,
+  querystring: z.strictObject({ withAccess }),
+};
+const upload = {
+  operationId: 'importTenant',
+  summary: 'Add all of the archive in the body to a tenant, or nothing',
+  tags,
+  params: tenantParams,
+  querystring: z.strictObject({ withAccess, skipExisting: flag }),
+  response: {
+    200: z
+      .object({
+        groups: z.int(),
+        budgets: z.int(),
+        messages: z.int(),
+        attachments: z.int().optional(),
+        skipped: z.int(),
+      })
+      .meta({ id: 'Imported' }),
+  },
+};
+
+export function archiveRoutes(app: App, { credentials, logins }: Services, db: Database): void {
+  app.get('/tenants/:name/archive', { schema: download, exposeHeadRoute: false }, async (request, reply) => {
+    const tenant = await requireTenant(db, request.params.name);
+    // The reply starts as soon as the export has, and the export's snapshot lasts until the reply has ended.
+    const body = await new Promise<Readable>((resolve, reject) => {
+      const send = (chunks: AsyncIterable<Uint8Array>) => {
+        const stream = streamOf(request, chunks);
+        resolve(stream);
+        return finished(stream);
+      };
+      exportTenant(db, tenant, send, request.query).catch(reject);
+    });
+    reply.type('application/octet-stream');
+    reply.header('content-disposition', `attachment; filename=${tenant.name}.syncline`);
+    return body;
+  });
+
+  app.post('/tenants/:name/archive', { schema: upload }, async (request) => {
+    const ended = new AbortController();
+    try {
+      return await importArchive(db, request.params.name, bodyStream(request, ended.signal), request.query);
+    } catch (error) {
+      throw error instanceof ArchiveError ? new Problem('invalid-request', error.message) : error;
+    } finally {
+      ended.abort();
+      credentials.forget();
+      logins.forget();
+    }
+  });
+}
+
+/** A body of any size, which is read only as fast as it is used. */
+function bodyStream(request: FastifyRequest, signal: AbortSignal): Readable {
+  // Whoever still reads the stream gets its error. Once nobody does, the error must not crash the process.
+  const stream = new PassThrough().on('error', () => {});
+  const write = (chunk: Buffer) => (stream.write(chunk) ? undefined : once(stream, 'drain').then(() => {}));
+  consumeBody(request, Number.MAX_SAFE_INTEGER, write, signal).then(
+    () => stream.end(),
+    (error: Error) => stream.destroy(error),
+  );
+  return stream;
+}

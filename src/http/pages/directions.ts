@@ -1,0 +1,45 @@
+import type { FastifyRequest } from 'fastify';
+import type { Config } from '../../config.ts';
+import { Problem } from '../../protocol/problem.ts';
+import { DEFAULT_TENANT } from '../actual/access.ts';
+import { type Html, html } from './html.ts';
+
+/** Tells a household how to connect Actual to its tenant. */
+export function directionsTo(name: string, request: FastifyRequest, config: Config): Html {
+  const { SYNCLINE_BASE_DOMAIN: domain, SYNCLINE_WEB_ROOT: webRoot } = config;
+  const base = baseUrlOf(request, config);
+  if (domain !== undefined) base.hostname = name === DEFAULT_TENANT ? domain : `${name}.${domain}`;
+  const root = base.href.replace(/\/$/, '');
+  const isHostsTenant = domain !== undefined || name === DEFAULT_TENANT;
+  const address = html`<p class="address"><code>${isHostsTenant ? root : `${root}/t/${name}`}</code></p>`;
+  const inOtherApps = 'In Actual, choose to connect to a sync server, or to change the server, and enter that address.';
+
+  // The web app loads its files from the root of its host, so it cannot run under a prefix.
+  if (webRoot === undefined || base.pathname !== '/') {
+    return html`<h2>How to connect</h2>
+      <p>Your server's address is:</p>${address}
+      <p>${inOtherApps} Then sign in with your household's password.</p>`;
+  }
+  if (isHostsTenant) {
+    return html`<h2>How to connect</h2>
+      <p><a role="button" href="${root}/">Open Actual</a></p>
+      <p>Sign in with your household's password. If an app asks for your server's address, it is:</p>${address}`;
+  }
+  // At the root the app would show the form of the host's own tenant. This page of it asks for the server first.
+  return html`<h2>How to connect</h2>
+    <ol>
+      <li>Copy your server's address:${address}</li>
+      <li>
+        Open Actual, and enter that address in place of any other.
+        <p><a role="button" href="${root}/config-server" target="_blank">Open Actual</a></p>
+      </li>
+      <li>Sign in with your household's password.</li>
+    </ol>
+    <p>Do this once on each device. Actual's desktop app takes the same address.</p>`;
+}
+
+function baseUrlOf({ protocol, host }: FastifyRequest, config: Config): URL {
+  const url = config.SYNCLINE_PUBLIC_URL ?? `${protocol}://${host}`;
+  if (!URL.canParse(url)) throw new Problem('invalid-request', 'The header host is no host name.');
+  return new URL(url);
+}

@@ -1,0 +1,63 @@
+/** The pages of an invitation: plain forms, which carry the link's secret in their bodies. */
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import type { Database } from '../../db/database.ts';
+import { acceptInvite, INVITE_PATH, readInvite } from '../../tenants/invites.ts';
+import { MAX_PASSWORD_LENGTH } from '../../tenants/settings.ts';
+import { readSmallForm } from '../body.ts';
+import type { App, Services } from '../services.ts';
+import { directionsTo } from './directions.ts';
+import { describeRefusal, type Html, html, sendPage } from './html.ts';
+
+// Every page has these, because a second link that is opened in the same tab changes only the fragment.
+const LINK_OPENER = html`<form id="link" method="post" action="invite" hidden><input type="hidden" name="secret"></form>
+  <script src="assets/invite.js"></script>`;
+
+const sendStep = (reply: FastifyReply, title: string, content: Html) =>
+  sendPage(reply, title, html`${content}${LINK_OPENER}`);
+
+export function inviteRoutes(app: App, { config, logins }: Services, db: Database): void {
+  const visitors = db.forVisitors();
+  app.setErrorHandler((error, _request, reply) =>
+    sendStep(reply, 'This invitation does not work', describeRefusal(error, reply)),
+  );
+
+  app.get(INVITE_PATH, async (_request, reply) => {
+    const help = html`<p>If nothing happens, check that you have the whole link, and that JavaScript is on.</p>`;
+    return sendStep(reply, 'Your invitation', help);
+  });
+
+  app.post(INVITE_PATH, async (request: FastifyRequest, reply) => {
+    const { secret = '', password, repeated } = await readSmallForm(request);
+    const { tenant, hasPassword } = await readInvite(visitors, secret);
+    request.trace.tenant = tenant.name;
+
+    const fault = password === undefined ? undefined : findFault(password, repeated);
+    if (password === undefined || fault) {
+      const form = passwordForm({ secret, name: tenant.name, hasPassword, fault });
+      return sendStep(reply.code(fault ? 400 : 200), `Choose a password for ${tenant.name}`, form);
+    }
+    const directions = directionsTo(tenant.name, request, config);
+    await acceptInvite(visitors, secret, password);
+    logins.forget();
+    return sendStep(reply, 'Your password is set', directions);
+  });
+}
+
+function findFault(password: string, repeated: string | undefined): string | undefined {
+  if (password === '') return 'Type a password.';
+  if (password.length > MAX_PASSWORD_LENGTH) return `A password can have up to ${MAX_PASSWORD_LENGTH} characters.`;
+  return password === repeated ? undefined : 'The two passwords differ. Type them again.';
+}
+
+function passwordForm(form: { secret: string; name: string; hasPassword: boolean; fault: string | undefined }): Html {
+  const change = 'It replaces the current one and logs every device out. Your budgets stay as they are.';
+  return html`<p>Everyone in your household signs in to Actual with it. ${form.hasPassword ? change : ''}</p>
+    ${form.fault ? html`<p role="alert">${form.fault}</p>` : ''}
+    <form method="post" action="invite">
+      <input type="hidden" name="secret" value="${form.secret}">
+      <input autocomplete="username" value="${form.name}" hidden>
+      <label>Password <input type="password" name="password" autocomplete="new-password" required autofocus></label>
+      <label>Type it again <input type="password" name="repeated" autocomplete="new-password" required></label>
+      <button type="submit">Set password</button>
+    </form>`;
+}

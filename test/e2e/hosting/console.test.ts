@@ -1,0 +1,189 @@
+import { once } from 'node:events';
+import { createServer, request } from 'node:http';
+import { expect, onTestFinished, test } from 'vitest';
+import { addHousehold, logIn } from '../../support/actual.ts';
+import { message, messages } from '../../support/messages.ts';
+import { useServer } from '../../support/server.ts';
+import { press } from '../browser.ts';
+import { act, PHONE, picture, section, useBrowser } from './console.ts';
+
+const world = useServer();
+const { open, openConsole } = useBrowser();
+
+const MARKUP = '<img src=x onerror=alert(1)> "&amp;" #?%';
+const named = (name) => ({ 'x-actual-name': encodeURIComponent(name) });
+const stampedAt = (millis) => ({ ...message(0), timestamp: `${new Date(millis).toISOString()}-0000-0123456789abcdef` });
+const ask = async ({ name }, path = '') => (await world.admin.request('GET', `/v1/admin/tenants/${name}${path}`)).body;
+
+/** Puts all that has happened to a tenant's budgets an hour further back. */
+const age = ({ id }) =>
+  world.sql(
+    `WITH aged AS (UPDATE files SET stored_at = stored_at - interval '1 hour' WHERE tenant_id = $1)
+    UPDATE budget_logs SET live_from = live_from - interval '1 hour' WHERE tenant_id = $1`,
+    [id],
+  );
+
+test('a wrong token is refused, and signing out forgets the right one', async () => {
+  const page = await openConsole(world.url);
+  await press(page, 'Sign out');
+  await page.reload();
+  for (const token of [(await world.addTenant()).bearer, 'not a token…']) {
+    await page.getByLabel('Admin token').fill(token);
+    await press(page, 'Sign in');
+    await page.getByText('That is not the admin token.').waitFor();
+  }
+  expect(await page.evaluate(() => sessionStorage.length)).toBe(0);
+});
+
+test("a budget is rolled back in the operator's time zone, and the trash undoes it", async () => {
+  const home = await addHousehold(world, { name: 'smiths', quota: { maxBytes: 500e6 } });
+  const budget = await home.createBudget('household', 'file'.repeat(90_000), named('Household'));
+  await home.createBudget('holiday', 'file'.repeat(20_000), named('Holiday fund'));
+  await age(home.tenant);
+  await home.sync(budget, { messages: [stampedAt(Date.now() - 40 * 60_000), stampedAt(Date.now() - 20 * 60_000)] });
+  const browser = (system) => ({ 'user-agent': `Mozilla/5.0 (${system}; rv:140.0) Gecko/20100101 Firefox/140.0` });
+  await home.sync(budget, {}, browser('Windows NT 10.0; Win64; x64'));
+  const fast = await logIn(home.url);
+  await fast.trySync(budget, { messages: [stampedAt(Date.now() + 3_600_000)] }, browser('Android 15; Mobile'));
+
+  const page = await openConsole(world.url, { tenant: 'smiths', timezoneId: 'Asia/Kolkata' });
+  await section(page, 'Devices').getByText('Its clock is ahead').waitFor();
+  const halfAnHourAgo = new Date(Date.now() + 300 * 60_000).toISOString().replace(/:\d\d\..*/, '');
+  const row = section(page, 'Budgets').getByRole('row', { name: /Household/ });
+  await press(row, 'Roll back');
+  await page.getByRole('dialog').getByText('discards the edits that it has not synced').waitFor();
+  await picture(page, 'rollback', false);
+  await page.keyboard.press('Escape');
+  await press(await act(row, 'Roll back', 'Roll back', { 'Go back to': halfAnHourAgo }), 'Done');
+  expect((await ask(home.tenant, '/budgets')).budgets[0]).toMatchObject({ messages: 1 });
+  await page.setViewportSize({ width: 1200, height: 830 });
+  await picture(page, 'console', false);
+  await picture(page, 'tenant');
+
+  await act(section(page, 'Trash').getByRole('row', { name: /Budget rolled back/ }), 'Restore', 'Restore');
+  await section(page, 'Trash').getByText('Budget replaced by a restore').waitFor();
+  expect((await home.sync(budget)).messages).toHaveLength(2);
+});
+
+test("users' names stay text and fit a phone, where groups and budgets are deleted only after asking", async () => {
+  const home = await addHousehold(world);
+  await home.createBudget('budget', 'file', named(MARKUP + 'x'.repeat(80)));
+  await home.tenant.sync(MARKUP, { messages: messages(2) });
+  await home.request('GET', '/account/validate', undefined, { 'user-agent': MARKUP });
+  const page = await openConsole(world.url, { tenant: home.tenant.name, ...PHONE });
+  for (const name of ['Budgets', 'Groups', 'Devices']) await section(page, name).getByText(MARKUP).waitFor();
+  await picture(page, 'phone');
+  expect(await page.evaluate(() => [document.images.length, document.documentElement.scrollWidth])).toEqual([0, 360]);
+
+  await act(section(page, 'Groups'), 'Delete', 'Cancel');
+  expect((await ask(home.tenant)).usage.groups).toBe(2);
+  await act(section(page, 'Groups'), 'Delete', 'Delete group');
+  await act(section(page, 'Budgets'), 'Delete', 'Delete budget');
+  await section(page, 'Trash').getByText('Budget deleted').waitFor();
+  expect((await ask(home.tenant, '/trash')).entries.map(({ kind }) => kind)).toEqual([
+    'deleted-budget',
+    'deleted-group',
+  ]);
+});
+
+test('keys, the quota, the password and a suspension are changed', async () => {
+  const tenant = await world.addTenant({ openBootstrap: true });
+  const page = await openConsole(world.url, { tenant: tenant.name });
+  await act(page, 'Close to visitors', /^Close$/);
+  await page.getByText('No password').waitFor();
+  await act(page, 'Quota', 'Save', { 'Storage in MB': '1.5' });
+  await act(page, 'Set password', 'Set password', { 'New password': 'chosen' });
+  await act(section(page, 'API keys'), 'Revoke', 'Revoke key');
+  const dialog = await act(page, 'New key', 'Create key');
+  const key = await dialog.getByLabel('API key').inputValue();
+  await press(dialog, 'Done');
+  await act(page, 'Suspend', 'Suspend');
+  await page.getByText('Suspended').waitFor();
+  const quota = { maxBytes: 1_500_000, maxGroups: null };
+  expect(await ask(tenant)).toMatchObject({ suspended: true, hasPassword: true, openBootstrap: false, quota });
+  expect((await ask(tenant, '/keys')).keys).toMatchObject([{ prefix: key.slice(0, 8) }]);
+
+  await act(page, 'Resume', 'Resume');
+  await page.getByText('Active').waitFor();
+  expect((await logIn(`${world.url}/t/${tenant.name}`, 'chosen')).token).toBeDefined();
+});
+
+test('a tenant is backed up, erased, and restored with its devices still logged in', async () => {
+  const home = await addHousehold(world);
+  const { name } = home.tenant;
+  const budget = await home.createBudget();
+  await home.sync(budget, { messages: messages(3) });
+  const page = await openConsole(world.url, { tenant: name });
+  const [download] = await Promise.all([page.waitForEvent('download'), act(page, 'Back up', 'Download')]);
+
+  const dialog = await act(page, 'Erase', 'Erase for good', { 'Type its name': 'another' });
+  await dialog.getByRole('alert').waitFor();
+  await dialog.getByLabel('Type its name').fill(name);
+  await press(dialog, 'Erase for good');
+  await press(page, 'Restore a backup');
+  expect((await home.trySync(budget)).status).toBe(404);
+
+  await dialog.getByLabel('Archive').setInputFiles(await download.path());
+  await dialog.getByLabel('Name').fill(name);
+  await press(dialog, /^Restore$/);
+  await section(page, 'Budgets').getByText('Household').waitFor();
+  expect((await home.sync(budget)).messages).toEqual(messages(3));
+});
+
+test('the keyboard alone makes a tenant, and a dialog gives the focus back', async () => {
+  const page = await openConsole(world.url);
+  const focused = () => page.evaluate(() => document.activeElement.textContent);
+  for (const key of ['Tab', 'Tab', 'Enter']) await page.keyboard.press(key);
+  await page.keyboard.type('by keyboard\n');
+  await page
+    .getByRole('alert')
+    .getByText(/lowercase letters/)
+    .waitFor();
+  await page.keyboard.press('Escape');
+  await expect.poll(focused).toBe('New tenant');
+  await page.getByRole('dialog', { includeHidden: true }).waitFor({ state: 'detached' });
+
+  await page.keyboard.press('Enter');
+  await page.keyboard.type('by-keyboard\n');
+  await expect.poll(focused).toBe('by-keyboard');
+});
+
+test('the console and the API description work under a path prefix', async () => {
+  const strays = [];
+  const proxy = createServer((incoming, outgoing) => {
+    const { method, headers, url } = incoming;
+    if (!url.startsWith('/under/here/')) return strays.push(url) && outgoing.writeHead(404).end();
+    const forward = (reply) => reply.pipe(outgoing.writeHead(reply.statusCode, reply.headers));
+    incoming.pipe(request(world.url + url.slice('/under/here'.length), { method, headers }, forward));
+  });
+  await once(proxy.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void proxy.close());
+  const url = `http://127.0.0.1:${proxy.address().port}/under/here`;
+
+  const page = await openConsole(url);
+  await act(page, 'New tenant', 'Create', { Name: 'prefixed' });
+  const link = await (await act(page, 'Invite', 'Create link')).getByLabel('Invitation link').inputValue();
+  await (await open(link.replace(world.url, url))).getByLabel('Type it again').waitFor();
+
+  const docs = await open(`${url}/`);
+  await picture(docs, 'front-door');
+  await docs.getByRole('link', { name: /API/ }).click();
+  await docs.getByText('The process lives').click();
+  await press(docs, 'Try it out');
+  const [reply] = await Promise.all([docs.waitForResponse(/healthz/), press(docs, 'Execute')]);
+  expect([reply.url(), reply.status(), strays]).toEqual([`${url}/healthz`, 200, []]);
+});
+
+test('of 10,000 tenants, a page is loaded at a time, and a search finds any', async () => {
+  await world.sql(
+    "INSERT INTO tenants (name) SELECT 'a-' || lpad(n::text, 5, '0') FROM generate_series(1, 10000) AS n",
+  );
+  const page = await openConsole(world.url);
+  const names = () => page.getByRole('rowheader').allTextContents();
+  await press(page, 'Next');
+  await expect.poll(async () => (await names())[0]).toBe('a-00051');
+  expect(await names()).toHaveLength(50);
+  await page.getByLabel('Search by name').fill(' -0999');
+  await expect.poll(names).toEqual(Array.from({ length: 10 }, (_, digit) => `a-0999${digit}`));
+  await picture(page, 'tenants');
+});
