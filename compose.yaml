@@ -1,20 +1,27 @@
-# Syncline and PostgreSQL on one machine. docs/deployment.md says how to make the .env file that it reads.
+# Syncline and PostgreSQL on one machine. docs/hosting.md says how to make the .env file that it reads.
 name: syncline
 
 services:
   syncline:
-    build: .
+    build:
+      context: .
+      args:
+        ACTUAL_WEB_VERSION: ${ACTUAL_WEB_VERSION:-}
     restart: unless-stopped
     depends_on:
       postgres:
         condition: service_healthy
+    # Every setting in .env reaches the server.
+    env_file:
+      - path: .env
+        required: false
     environment:
       DATABASE_URL: postgres://syncline@postgres/syncline?sslmode=disable
       # The password is kept out of the URL, where it would need escaping.
       PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
       SYNCLINE_ADMIN_TOKEN: ${SYNCLINE_ADMIN_TOKEN:-}
     ports:
-      - 127.0.0.1:5006:5006
+      - 127.0.0.1:${SYNCLINE_PORT:-5006}:${SYNCLINE_PORT:-5006}
     read_only: true
     # import-actual needs a writable /tmp, where it copies each SQLite file.
     tmpfs: [/tmp]
@@ -38,5 +45,19 @@ services:
       start_period: 60s
     stop_grace_period: 60s
 
+  # With COMPOSE_PROFILES=https, this gets a certificate for SYNCLINE_PUBLIC_URL and serves that address.
+  caddy:
+    profiles: [https]
+    image: caddy:2
+    restart: unless-stopped
+    environment:
+      SYNCLINE_PUBLIC_URL: ${SYNCLINE_PUBLIC_URL:-}
+      UPSTREAM: syncline:${SYNCLINE_PORT:-5006}
+    ports: ["80:80", "443:443"]
+    volumes:
+      - ./examples/Caddyfile:/etc/caddy/Caddyfile:ro
+      - caddy:/data
+
 volumes:
+  caddy:
   postgres:

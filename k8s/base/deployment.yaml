@@ -3,7 +3,7 @@ kind: Deployment
 metadata:
   name: syncline
 spec:
-  replicas: 3
+  # There is no "replicas", since every apply would set it back. The autoscaler owns it.
   strategy:
     rollingUpdate:
       maxSurge: 1
@@ -37,6 +37,7 @@ spec:
               app.kubernetes.io/name: syncline
       containers:
         - name: syncline
+          # An image that was built with ACTUAL_WEB_VERSION also serves Actual's web app.
           image: registry.example.com/syncline:0.1.0
           ports:
             - name: http
@@ -82,3 +83,11 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
+          volumeMounts:
+            - name: tmp
+              mountPath: /tmp
+      volumes:
+        # import-actual copies each SQLite file there.
+        - name: tmp
+          emptyDir:
+            sizeLimit: 2Gi

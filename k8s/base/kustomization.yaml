@@ -10,15 +10,17 @@ resources:
   - autoscaler.yaml
   - disruption-budget.yaml
   - network-policy.yaml
-  - ingress.yaml
+  - route.yaml
+  - pod-monitor.yaml
 
 # The ConfigMap's name includes a hash of its content, so a changed setting starts a rollout.
 configMapGenerator:
   - name: syncline
     literals:
+      - SYNCLINE_PUBLIC_URL=https://sync.example.com
       - SYNCLINE_POOL_SIZE=10
       - SYNCLINE_METRICS_PORT=9464
-      # Trusting all private addresses is safe, as the network policy lets only the ingress controller reach the port.
+      # Trusting all private addresses is safe, as the network policy lets only the gateway reach the port.
       - SYNCLINE_TRUST_PROXY=uniquelocal
       - SYNCLINE_UNREADY_SECONDS=5
       - SYNCLINE_DRAIN_SECONDS=20

@@ -11,7 +11,8 @@ spec:
     - from:
         - namespaceSelector:
             matchLabels:
-              kubernetes.io/metadata.name: ingress-nginx
+              # Where your Gateway's proxies run.
+              kubernetes.io/metadata.name: gateway
       ports:
         - port: http
     - from:

@@ -9,3 +9,10 @@ resources:
 
 patches:
   - path: database-settings.yaml
+  # A trial cluster need not have the Prometheus operator.
+  - patch: |-
+      $patch: delete
+      apiVersion: monitoring.coreos.com/v1
+      kind: PodMonitor
+      metadata:
+        name: syncline

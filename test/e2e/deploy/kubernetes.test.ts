@@ -5,7 +5,6 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { parseAllDocuments } from 'yaml';
 import { parseConfig } from '../../../src/config.ts';
-import { HEARTBEAT_MS } from '../../../src/http/streams/watch.ts';
 import { makeCertificate } from './certificates.ts';
 import { CHECKOUT, freePort, run, startProgram, tryRun, useFolder } from './programs.ts';
 
@@ -75,6 +74,9 @@ async function render(variant) {
   return { items, one, pod: one('Deployment').spec.template.spec };
 }
 
+/** The other kinds come only with their operators. */
+const isBuiltIn = ({ apiVersion }) => !/cnpg\.io|gateway\.networking|monitoring\.coreos/.test(apiVersion);
+
 function dryRun(items) {
   const strictly = ['--dry-run=server', '--validate=strict', '--warnings-as-errors'];
   // Separate documents, because kubectl would check a List itself and not ask the server.
@@ -84,24 +86,50 @@ function dryRun(items) {
 
 test.each(VARIANTS)('%s passes a strict dry run with no warning, and holds no secret', async (variant) => {
   const { items } = await render(variant);
-  // Only the operator brings CloudNativePG's own kinds.
-  const known = items.filter(({ apiVersion }) => !apiVersion.includes('cnpg.io'));
+  const known = items.filter(isBuiltIn);
   const { code, stdout, stderr } = await dryRun(known);
   expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
   expect(stdout.match(/server dry run/g)).toHaveLength(known.length);
   expect(items.map(({ kind }) => kind)).not.toContain('Secret');
 });
 
-test.each(VARIANTS)('in %s, the ingress keeps an idle socket open between heartbeats', async (variant) => {
-  const { annotations } = (await render(variant)).one('Ingress').metadata;
-  for (const direction of ['read', 'send']) {
-    const seconds = Number(annotations[`nginx.ingress.kubernetes.io/proxy-${direction}-timeout`]);
-    expect(seconds * 1000).toBeGreaterThan(2 * HEARTBEAT_MS);
-  }
+test.each(VARIANTS)(
+  'in %s, the route takes everything to the servers but the admin API and the console',
+  async (variant) => {
+    const { one } = await render(variant);
+    const { rules, hostnames } = one('HTTPRoute').spec;
+    const backendsOf = (path) =>
+      rules
+        .flatMap(({ matches, backendRefs = [] }) => matches.map((match) => ({ prefix: match.path.value, backendRefs })))
+        .filter(({ prefix }) => path.startsWith(prefix))
+        .sort((a, b) => b.prefix.length - a.prefix.length)[0].backendRefs;
+    const { metadata, spec } = (await render('base')).one('Service');
+    for (const path of ['/', '/v1/live', '/account/invite', '/account/assets/style.css', '/t/smiths/sync/sync']) {
+      expect(backendsOf(path), path).toEqual([{ name: metadata.name, port: spec.ports[0].port }]);
+    }
+    for (const path of ['/v1/admin/tenants', '/admin/console/']) expect(backendsOf(path), path).toEqual([]);
+    expect(one('ConfigMap').data.SYNCLINE_PUBLIC_URL).toBe(`https://${hostnames[0]}`);
+  },
+);
+
+test.each(VARIANTS)('in %s, the autoscaler owns the replicas, and /tmp can be written', async (variant) => {
+  const { one, pod } = await render(variant);
+  expect(one('Deployment').spec).not.toHaveProperty('replicas');
+  const { name } = pod.containers[0].volumeMounts.find(({ mountPath }) => mountPath === '/tmp');
+  expect(pod.volumes.find((volume) => volume.name === name)).toHaveProperty('emptyDir');
+});
+
+test("the PodMonitor selects the servers, at their metrics' port", async () => {
+  const { one, pod } = await render('base');
+  const { selector, podMetricsEndpoints } = one('PodMonitor').spec;
+  expect(one('Deployment').spec.template.metadata.labels).toMatchObject(selector.matchLabels);
+  const { containerPort } = pod.containers[0].ports.find(({ name }) => name === podMetricsEndpoints[0].port);
+  expect(String(containerPort)).toBe(one('ConfigMap').data.SYNCLINE_METRICS_PORT);
 });
 
 test('the dry run does notice a misspelt field, and a pod that is not restricted', async () => {
-  const { items, pod } = await render('base');
+  const { items: all, pod } = await render('base');
+  const items = all.filter(isBuiltIn);
   pod.securityContext.runAsNonRoot = false;
   expect((await dryRun(items)).stderr).toContain('would violate PodSecurity "restricted');
   pod.containers[0].redinessProbe = {};

@@ -1,0 +1,59 @@
+/** What Compose makes of its file, and its Caddyfile in a real Caddy. No container is run. */
+import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { parseConfig, SETTING_NAMES } from '../../../src/config.ts';
+import { ADMIN_TOKEN, useServer } from '../../support/server.ts';
+import { CHECKOUT, freePort, run, startProgram, useFolder } from './programs.ts';
+
+const folder = useFolder();
+const world = useServer();
+
+async function servicesWith(dotEnv) {
+  copyFileSync(join(CHECKOUT, 'compose.yaml'), join(folder, 'compose.yaml'));
+  writeFileSync(join(folder, '.env'), dotEnv);
+  const compose = join(process.env.SYNCLINE_TOOLS, 'compose/bin/docker-compose');
+  return JSON.parse(await run(compose, ['config', '--format=json'], { cwd: folder, env: { HOME: folder } })).services;
+}
+
+test('every setting in .env reaches the server', async () => {
+  const settings = Object.fromEntries(
+    SETTING_NAMES.filter((name) => name !== 'DATABASE_URL').map((name) => [name, '7']),
+  );
+  const lines = Object.entries({ ...settings, POSTGRES_PASSWORD: 'secret' }).map((pair) => pair.join('='));
+  const services = await servicesWith(lines.join('\n'));
+  expect(services.syncline).toMatchObject({ environment: settings, ports: [{ host_ip: '127.0.0.1', target: 7 }] });
+  expect(Object.keys(services)).toEqual(['postgres', 'syncline']);
+});
+
+test("the hosting guide's .env builds the web app in and starts Caddy", async () => {
+  const [, script] = /```sh\n(umask[^`]*)```/.exec(readFileSync(join(CHECKOUT, 'docs/hosting.md'), 'utf8'));
+  await run('sh', ['-ec', script], { cwd: folder });
+  const { syncline, caddy } = await servicesWith(readFileSync(join(folder, '.env')));
+  const tested = JSON.parse(readFileSync(join(CHECKOUT, 'test/e2e/node_modules/@actual-app/web/package.json'))).version;
+  expect(syncline.build.args).toEqual({ ACTUAL_WEB_VERSION: tested });
+  expect(parseConfig(syncline.environment)).toMatchObject({
+    SYNCLINE_PUBLIC_URL: caddy.environment.SYNCLINE_PUBLIC_URL,
+    SYNCLINE_ADMIN_TOKEN: expect.any(String),
+  });
+});
+
+test('Caddy serves the households, and neither the admin API nor the console in any spelling', async () => {
+  const port = await freePort();
+  const site = readFileSync(join(CHECKOUT, 'examples/Caddyfile'), 'utf8');
+  writeFileSync(join(folder, 'Caddyfile'), `{\nadmin off\ndefault_bind 127.0.0.1\n}\n${site}`);
+  const url = `http://127.0.0.1:${port}`;
+  const env = { PATH: process.env.PATH, HOME: folder, SYNCLINE_PUBLIC_URL: url, UPSTREAM: new URL(world.url).host };
+  const caddy = await startProgram('caddy', ['run'], port, { cwd: folder, env });
+  onTestFinished(() => caddy.stop());
+
+  const { name } = await world.addTenant();
+  const statusOf = async (path) =>
+    (await fetch(url + path, { headers: { authorization: `Bearer ${ADMIN_TOKEN}` } })).status;
+  for (const path of ['/', '/account/invite', `/t/${name}/account/needs-bootstrap`]) {
+    expect(await statusOf(path), path).toBe(200);
+  }
+  for (const path of ['/v1/admin/tenants', '/v1/%61dmin/tenants', '//v1/admin/tenants', '/admin/console/']) {
+    expect(await statusOf(path), path).toBe(404);
+  }
+});
