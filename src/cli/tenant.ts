@@ -84,6 +84,8 @@ function publicUrlOf(config: Config): string {
   const { SYNCLINE_PUBLIC_URL: url, SYNCLINE_HOST: address, SYNCLINE_PORT: port } = config;
   if (url === undefined && port === 0)
     throw new Error("SYNCLINE_PORT is 0, so the server's address is unknown. Set SYNCLINE_PUBLIC_URL.");
+  if (url === undefined)
+    console.error('SYNCLINE_PUBLIC_URL is not set, so the link goes by SYNCLINE_HOST and SYNCLINE_PORT.');
   return url ?? ownUrl(config, { address, port });
 }
 

@@ -12,6 +12,8 @@ import { listVersions, openBudget } from './budgets.ts';
 import { holdGroup, reviveBudget } from './saved-budget.ts';
 
 const WARNING = 'Each device must download the budget again, which discards the edits that it has not synced.';
+const NO_KEY = 'The budget was not encrypted at that time, and so is not now. Turn encryption on again in Actual.';
+const OTHER_KEY = 'Devices need the encryption password that the budget had at that time.';
 
 /** Also takes a space for the `T`, lowercase, and an offset without its colon. A time with no zone is ambiguous. */
 export const rollbackTime = z
@@ -58,13 +60,15 @@ export async function rollBackBudget(scope: TenantScope, id: string, to: Date): 
     const messages = await storeLog(scope, groupId, stampedBefore(to, readByTimestamp(db.scans, source)));
 
     return staging.publish(async (tx) => {
-      const { name } = await openBudget(tx, id);
+      const { name, keyId } = await openBudget(tx, id);
       // The purge takes only a log that nothing keeps, so one that is still kept now was copied whole.
       await holdGroup(tx, source);
       const { budget } = await findVersion(tx, id, to);
       const displaced = (await trashBudget(tx, id, 'rolled-back-budget')) ?? null;
       await reviveBudget(tx, { ...budget, name }, groupId);
-      return { id, name, syncId, to, messages, displaced, warning: WARNING };
+      const { keyId: keyThen } = await openBudget(tx, id);
+      const warning = keyThen === keyId ? WARNING : `${WARNING} ${keyThen ? OTHER_KEY : NO_KEY}`;
+      return { id, name, syncId, to, messages, displaced, warning };
     });
   });
 }

@@ -17,7 +17,7 @@ test('each login is a device, with its last visit and the reason of its last ref
   await fast.trySync(home.budget, { messages: [ahead] }, { 'user-agent': 'x'.repeat(5000) });
   await home.device.trySync(home.budget, { messages: messages(10) });
   await moment();
-  await home.device.sync(home.budget);
+  await home.device.sync(home.budget, { messages: messages(1) });
 
   const devices = await home.list('devices');
   expect(devices).toMatchObject([
@@ -25,6 +25,7 @@ test('each login is a device, with its last visit and the reason of its last ref
     { lastError: 'clock-drift', lastSyncAt: null, userAgent: 'x'.repeat(200) },
   ]);
   expect(devices.map(({ lastSeenAt }) => lastSeenAt > before)).toEqual([true, true]);
+  await home.rollBack(await moment());
   expect((await home.admin('GET')).body.lastSyncAt).toBe(devices[0].lastSyncAt);
 
   await home.admin('PATCH', '', { suspended: true });

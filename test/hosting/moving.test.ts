@@ -2,6 +2,7 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { exportFolder } from '../../src/maintenance/archive/folder.ts';
 import { importInto, pausing } from '../maintenance/archives.ts';
 import { actualClient, addHousehold, logIn, PASSWORD } from '../support/actual.ts';
 import { apiClient } from '../support/api.ts';
@@ -77,12 +78,16 @@ test('a running embedded server moves to PostgreSQL, and nobody is logged out', 
 
   expect(await importAll()).toMatchObject({
     code: 1,
-    stderr: expect.stringContaining('These tenants failed: smiths.'),
+    stderr: expect.stringContaining('These tenants failed: default, paused, smiths.'),
   });
   rmSync(join(backup, 'default.syncline'));
   writeFileSync(join(backup, 'erased.syncline'), 'left by an earlier export');
   const again = JSON.parse((await importAll('--skip-existing', '--json')).stdout);
-  expect(again).toMatchObject({ tenants: [{ name: 'paused' }], skipped: ['smiths'], failed: ['default'] });
+  expect(again).toMatchObject({ tenants: [], skipped: ['paused', 'smiths'], failed: ['default'] });
+
+  const cutOff = exportFolder(target.db, backup, AbortSignal.abort());
+  await expect(cutOff.next().then(() => cutOff.next())).rejects.toThrow();
+  expect((await importAll()).stderr).toContain('is not the folder of a finished');
 });
 
 test('only an archive with access holds secrets, and only an import with access takes them', async () => {

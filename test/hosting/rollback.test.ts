@@ -69,6 +69,20 @@ test('after any run of edits, uploads, resets, keys, rollbacks and restores, eve
   await fc.assert(property, { seed: 15, numRuns: Number(process.env.MODEL_RUNS ?? 6) });
 });
 
+test('a rollback that changes the key, or turns encryption off, says so', async () => {
+  const home = await startHousehold(world);
+  const plain = await moment();
+  await home.reset('under k1', 'k1');
+  const encrypted = await moment();
+  const warnings = [];
+  for (const to of [encrypted, plain, encrypted]) warnings.push((await home.rollBack(to)).body.warning);
+  expect(warnings.map((text) => /not encrypted|encryption password/.exec(text)?.[0])).toEqual([
+    undefined,
+    'not encrypted',
+    'encryption password',
+  ]);
+});
+
 test('a time between a reset and its upload gives the log from before the reset', async () => {
   const home = await startHousehold(world);
   await home.edit('a');

@@ -30,7 +30,7 @@ export const takesPassword = (route) => /^\/account\/(login|bootstrap)$/.test(pa
 export const isPublic = (route) =>
   route.method === 'OPTIONS' ||
   /^\/(healthz|readyz|openapi\.json|docs(\/.*)?|info|health|mode)$/.test(pathOf(route)) ||
-  /^(\/?|\/admin\/console.*|\/account\/(invite|assets\/.*))$/.test(pathOf(route)) ||
+  /^(\/?|\/admin(\/|\/console.*)?|\/account\/(invite|assets\/.*))$/.test(pathOf(route)) ||
   /^\/account\/(needs-bootstrap|login-methods)$/.test(pathOf(route));
 
 function bodyFor(route, secret, { tenant, budget, messages, password, cursor, archive }) {

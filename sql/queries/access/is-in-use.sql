@@ -1,5 +1,5 @@
--- Whether the tenant has data, or a password other than $(passwordHash).
+-- Whether the tenant has data or a password, was imported with access before, or is the archive's own.
 SELECT used.groups > 0 OR EXISTS (SELECT FROM budgets WHERE budgets.tenant_id = tenant.id)
-  OR coalesce(tenant.password_hash <> coalesce($(passwordHash), ''), false) AS "isInUse"
+  OR tenant.password_hash IS NOT NULL OR tenant.account_id IS NOT NULL OR tenant.id = $(accountId) AS "isInUse"
 FROM tenants AS tenant JOIN tenant_usage AS used ON used.tenant_id = tenant.id
 WHERE tenant.id = $(tenantId)

@@ -6,13 +6,17 @@ SELECT tenant.name, tenant.suspended, tenant.open_bootstrap AS "openBootstrap",
     SELECT json_build_object('groups', used.groups, 'messages', used.messages, 'bytes', used.bytes)
     FROM tenant_usage AS used WHERE used.tenant_id = tenant.id
   ) AS usage,
-  -- A sync that stores nothing leaves a trace only if it is Actual's.
-  greatest(
-    (
-      SELECT max(state.updated_at) FROM groups JOIN group_states AS state ON state.group_id = groups.id
-      WHERE groups.tenant_id = tenant.id AND groups.deleted_at IS NULL AND state.count > 0
-    ),
-    (SELECT max(logins.last_sync_at) FROM logins WHERE logins.tenant_id = tenant.id)
+  (
+    -- Only Actual's syncs are recorded. Elsewhere, and where none is yet, the last write stands in.
+    SELECT greatest(
+      max(state.updated_at) FILTER (WHERE groups.kind = 'app'),
+      coalesce(
+        (SELECT max(logins.last_sync_at) FROM logins WHERE logins.tenant_id = tenant.id),
+        max(state.updated_at) FILTER (WHERE groups.kind = 'budget')
+      )
+    )
+    FROM groups JOIN group_states AS state ON state.group_id = groups.id
+    WHERE groups.tenant_id = tenant.id AND groups.deleted_at IS NULL AND state.count > 0
   ) AS "lastSyncAt",
   tenant.created_at AS "createdAt"
 FROM (

@@ -1,5 +1,5 @@
 /** Every action runs through one dialog: it says what will happen, asks, and then shows what came of it. */
-import { createContext, type FormEvent, type ReactNode, useContext, useId, useState } from 'react';
+import { createContext, type FormEvent, type ReactNode, useContext, useEffect, useId, useState } from 'react';
 import { mutate } from 'swr';
 import { takeFocus } from './parts.tsx';
 
@@ -16,15 +16,27 @@ export interface Question {
   run(fields: Fields): Promise<ReactNode | Response>;
 }
 
-const Ask = createContext<(question: Question) => void>(() => {});
+const Ask = createContext<(question: Question, button: HTMLElement) => void>(() => {});
 
 /** The dialog lives above the page, so that it outlasts the row whose button opened it. */
 export function Dialogs({ children }: { children: ReactNode }) {
-  const [question, setQuestion] = useState<Question>();
+  const [open, setOpen] = useState<{ question: Question; place: HTMLElement | null }>();
+
+  useEffect(() => {
+    const close = () => setOpen(undefined);
+    addEventListener('hashchange', close);
+    return () => removeEventListener('hashchange', close);
+  }, []);
+
+  function onClose(): void {
+    // The browser gives the focus back to the button, unless its row is gone.
+    if (!document.activeElement?.closest('main')) open?.place?.focus();
+    setOpen(undefined);
+  }
   return (
-    <Ask value={setQuestion}>
+    <Ask value={(question, button) => setOpen({ question, place: button.closest('section') })}>
       {children}
-      {question && <Dialog {...question} onClose={() => setQuestion(undefined)} />}
+      {open && <Dialog {...open.question} onClose={onClose} />}
     </Ask>
   );
 }
@@ -32,7 +44,11 @@ export function Dialogs({ children }: { children: ReactNode }) {
 export function Action({ label, isMain, ...question }: Question & { label: string; isMain?: boolean }) {
   const ask = useContext(Ask);
   return (
-    <button type="button" className={isMain ? '' : 'outline secondary'} onClick={() => ask(question)}>
+    <button
+      type="button"
+      className={isMain ? '' : 'outline secondary'}
+      onClick={({ currentTarget }) => ask(question, currentTarget)}
+    >
       {label}
     </button>
   );

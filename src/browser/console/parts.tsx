@@ -35,7 +35,7 @@ export function PageHeading({ title, children }: { title: string; children: Reac
 
 export function Section({ title, action, children }: { title: string; action?: ReactNode; children: ReactNode }) {
   return (
-    <section aria-label={title}>
+    <section aria-label={title} tabIndex={-1}>
       <div className="heading">
         <h2>{title}</h2>
         {action}

@@ -13,12 +13,16 @@ export function TenantList() {
     <>
       <PageHeading title="Tenants">
         <Action label="Restore a backup" title="Restore a backup" confirm="Restore" run={restore}>
-          <p>This makes a tenant from an archive, with its password, keys and logins. It replaces nothing.</p>
+          <p>This makes a new tenant from an archive. Its devices stay logged in.</p>
           <label>
             Archive
             <input type="file" name="archive" required />
           </label>
           <NameField />
+          <label>
+            <input type="checkbox" name="isCopy" />
+            Make a copy of a tenant that is still here, without its password, keys and logins
+          </label>
         </Action>
         <Action label="New tenant" isMain title="New tenant" confirm="Create" run={create}>
           <p>A tenant is one household, or one app.</p>
@@ -61,6 +65,15 @@ async function create(fields: Fields): Promise<undefined> {
 }
 
 async function restore(fields: Fields): Promise<undefined> {
-  await send('POST', route`tenants/${nameOf(fields)}/archive?withAccess=true`, fields.archive as File);
-  location.hash = `/tenants/${nameOf(fields)}`;
+  const name = nameOf(fields);
+  const isCopy = fields.isCopy !== undefined;
+  if (isCopy) await send('POST', 'tenants', { name });
+  try {
+    await send('POST', route`tenants/${name}/archive?withAccess=${!isCopy}`, fields.archive as File);
+  } catch (error) {
+    // The name is freed for the next try.
+    if (isCopy) await send('DELETE', route`tenants/${name}`);
+    throw error;
+  }
+  location.hash = `/tenants/${name}`;
 }

@@ -10,3 +10,13 @@ function openLink(): void {
 
 addEventListener('hashchange', openLink);
 openLink();
+
+// The second click of a double click would find the link used, and hide the answer to the first.
+let isSent = false;
+addEventListener('submit', (event) => {
+  if (isSent) event.preventDefault();
+  isSent = true;
+});
+addEventListener('pageshow', () => {
+  isSent = false;
+});

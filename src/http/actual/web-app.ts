@@ -1,5 +1,5 @@
 /** Serves Actual's web app from SYNCLINE_WEB_ROOT. */
-import { stat } from 'node:fs/promises';
+import { readFile, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import fastifyStatic from '@fastify/static';
 import { METHODS, noRoute, wrongMethod } from '../no-route.ts';
@@ -9,6 +9,7 @@ import { DEFAULT_TENANT, tenantNameOf, visitorOf } from './access.ts';
 import { BANK_PROVIDERS } from './general.ts';
 
 const PAGE = 'index.html';
+const WORKER = 'sw.js';
 const PAGE_METHODS = ['GET', 'HEAD'];
 
 const HEADERS = {
@@ -27,6 +28,15 @@ const HEADERS = {
 
 /** First segments of paths whose callers expect an API's answer, and would take a page with 200 for success. */
 const API_SEGMENTS = ['v1', 't', 'docs', 'metrics', 'account', 'sync', 'admin', 'secret', 'openid', ...BANK_PROVIDERS];
+
+/**
+ * Runs before the app's service worker, which would answer a tenant's address with the app, and so with the set-up form
+ * of the host's own tenant. A request that no listener answers goes to the server.
+ */
+const WORKER_PREFIX = String.raw`addEventListener('fetch', (event) => {
+  if (/^\/(t|docs)(\/|$)/.test(new URL(event.request.url).pathname)) event.stopImmediatePropagation();
+});
+`;
 
 async function isFile(path: string): Promise<boolean> {
   return (await stat(path).catch(() => undefined))?.isFile() ?? false;
@@ -47,6 +57,10 @@ export async function webAppRoutes(app: App, services: Services, folder: string)
       if (API_SEGMENTS.includes(segments[0] ?? '')) throw noRoute(request, reply);
       if (!PAGE_METHODS.includes(request.method)) throw wrongMethod(reply, PAGE_METHODS);
       const isAsset = segments.every((segment) => !segment.startsWith('.')) && (await isFile(join(root, ...segments)));
+      if (isAsset && segments.join('/') === WORKER) {
+        reply.headers({ ...HEADERS, 'cache-control': 'no-cache' }).type('text/javascript; charset=utf-8');
+        return WORKER_PREFIX + (await readFile(join(root, WORKER), 'utf8'));
+      }
       // On a host whose tenant is mistyped or suspended, the app would quietly keep the budget on the device alone.
       if (!isAsset && tenantNameOf(request, services) !== DEFAULT_TENANT) {
         try {

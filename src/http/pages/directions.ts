@@ -35,7 +35,7 @@ export function directionsTo(name: string, request: FastifyRequest, config: Conf
       </li>
       <li>Sign in with your household's password.</li>
     </ol>
-    <p>Do this once on each device. Actual's desktop app takes the same address.</p>`;
+    <p>Do this once on each device. From then on, Actual is at ${root}. Its desktop app takes your server's address too.</p>`;
 }
 
 function baseUrlOf({ protocol, host }: FastifyRequest, config: Config): URL {

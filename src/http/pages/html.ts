@@ -32,7 +32,7 @@ export function html(parts: TemplateStringsArray, ...values: (string | Html)[]):
 }
 
 /** The way from this page to the server's root. Links are relative, so that they work under a path prefix. */
-function pathToRoot({ url }: FastifyRequest): string {
+export function pathToRoot({ url }: FastifyRequest): string {
   const depth = url.replace(/\?.*/, '').split('/').length - 2;
   return `./${'../'.repeat(depth)}`;
 }

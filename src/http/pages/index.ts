@@ -3,7 +3,7 @@ import fastifyStatic from '@fastify/static';
 import type { Database } from '../../db/database.ts';
 import type { App, Services } from '../services.ts';
 import { frontDoorRoutes } from './front-doors.ts';
-import { html, sendDocument } from './html.ts';
+import { html, pathToRoot, sendDocument } from './html.ts';
 import { inviteRoutes } from './invite.ts';
 
 /** What the build has bundled from src/browser. */
@@ -13,14 +13,16 @@ const bundled = (folder: string) => ({
   decorateReply: false,
 });
 
-/** The pages for people. Actual's service worker lets /account/ and /admin/ through, and answers for most other paths. */
+/** The pages for people. Actual's service worker lets /account/ and /admin/ through. */
 export function pageRoutes(app: App, services: Services, db: Database): void {
   app.register(fastifyStatic, { ...bundled('household'), prefix: '/account/assets/' });
   app.register(async (scope: App) => frontDoorRoutes(scope, services));
   app.register(async (scope: App) => inviteRoutes(scope, services, db));
 
   app.register(fastifyStatic, { ...bundled('console'), prefix: '/admin/console/' });
-  app.get('/admin/console', (_request, reply) => reply.redirect('console/'));
+  for (const path of ['/admin', '/admin/', '/admin/console']) {
+    app.get(path, (request, reply) => reply.redirect(`${pathToRoot(request)}admin/console/`));
+  }
   app.get('/admin/console/', (_request, reply) => {
     const body = html`<div id="console"></div>
       <noscript>The console needs JavaScript.</noscript>

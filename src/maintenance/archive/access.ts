@@ -36,7 +36,9 @@ const listKeys = sql.many('access/list-keys', TENANT_ID, KEY);
 const addKey = sql.count('access/add-key', { ...TENANT_ID, ...KEY });
 const listLogins = sql.many('access/list-logins', TENANT_ID, LOGIN);
 const addLogin = sql.none('access/add-login', { ...TENANT_ID, ...LOGIN });
-const checkUse = sql.one('access/is-in-use', { ...TENANT_ID, passwordHash: 'text | null' }, { isInUse: 'boolean' });
+const checkUse = sql.one('access/is-in-use', { ...TENANT_ID, accountId: 'uuid' }, { isInUse: 'boolean' });
+
+const MAKE_A_COPY = 'Make a copy without access under a new name, or erase that tenant first.';
 
 export async function readAccess(db: TenantQueries): Promise<Access> {
   return { settings: await readSettings(db), keys: await listKeys(db), logins: await listLogins(db) };
@@ -45,8 +47,7 @@ export async function readAccess(db: TenantQueries): Promise<Access> {
 /** A tenant in use would lose its own password, and open its data to the archive's keys and logins. */
 export async function requireUnused(db: TenantQueries, { settings }: Access): Promise<void> {
   if (!(await checkUse(db, settings)).isInUse) return;
-  const remedy = 'Import under another name, erase the tenant first, or import only the data.';
-  throw new Problem('already-exists', `The tenant already has data or a password of its own. ${remedy}`);
+  throw new Problem('already-exists', `The tenant already has data or access of its own. ${MAKE_A_COPY}`);
 }
 
 export async function writeAccess(tx: TenantTransaction, { settings, keys, logins }: Access): Promise<void> {
@@ -54,7 +55,6 @@ export async function writeAccess(tx: TenantTransaction, { settings, keys, login
   for (const login of logins) await addLogin(tx, login);
   for (const key of keys) {
     if (await addKey(tx, key)) continue;
-    const remedy = 'To copy a tenant within one database, import only the data.';
-    throw new Problem('already-exists', `Another tenant here has the archive's key ${key.prefix}…. ${remedy}`);
+    throw new Problem('already-exists', `Another tenant here has the archive's key ${key.prefix}…. ${MAKE_A_COPY}`);
   }
 }

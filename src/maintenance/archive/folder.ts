@@ -1,6 +1,6 @@
 /** A folder with an archive of each tenant, with its access, and a list of them. */
 import { createReadStream } from 'node:fs';
-import { mkdir, readFile } from 'node:fs/promises';
+import { mkdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
 import type { Database } from '../../db/database.ts';
@@ -31,6 +31,7 @@ export async function* exportFolder(
   signal: AbortSignal,
 ): AsyncGenerator<Outcome<Exported>, void> {
   await mkdir(folder, { recursive: true, mode: 0o700 });
+  await rm(join(folder, LIST_FILE), { force: true });
   const tenants: string[] = [];
   for (const { name } of await listAllTenants(db)) {
     const tenant = await findTenant(db, name);
@@ -59,7 +60,8 @@ async function importFile(db: Database, name: string, path: string): Promise<Imp
 async function readList(folder: string): Promise<string[]> {
   const path = join(folder, LIST_FILE);
   const text = await readFile(path, 'utf8').catch((cause: unknown) => {
-    throw new Error(`${folder} is not the folder of a finished "export --all".`, { cause });
+    const remedy = 'Export again, or import its archives one by one with --with-access.';
+    throw new Error(`${folder} is not the folder of a finished "export --all". ${remedy}`, { cause });
   });
   try {
     return listSchema.parse(JSON.parse(text)).tenants;

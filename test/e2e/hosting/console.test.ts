@@ -108,13 +108,24 @@ test('keys, the quota, the password and a suspension are changed', async () => {
   expect((await logIn(`${world.url}/t/${tenant.name}`, 'chosen')).token).toBeDefined();
 });
 
-test('a tenant is backed up, erased, and restored with its devices still logged in', async () => {
+test('a tenant is backed up, copied, erased, and restored with its devices still logged in', async () => {
   const home = await addHousehold(world);
   const { name } = home.tenant;
   const budget = await home.createBudget();
   await home.sync(budget, { messages: messages(3) });
   const page = await openConsole(world.url, { tenant: name });
   const [download] = await Promise.all([page.waitForEvent('download'), act(page, 'Back up', 'Download')]);
+
+  await press(page, 'Erase');
+  await page.evaluate(() => location.assign('#/'));
+  await press(page, 'Restore a backup');
+  await page.getByLabel('Archive').setInputFiles(await download.path());
+  await page.getByRole('dialog').getByRole('textbox', { name: 'Name' }).fill('a-copy');
+  await page.getByLabel('Make a copy').check();
+  await press(page.getByRole('dialog'), /^Restore$/);
+  await section(page, 'Budgets').getByText('Household').waitFor();
+  await page.evaluate((hash) => location.assign(hash), `#/tenants/${name}`);
+  await page.getByRole('heading', { name }).waitFor();
 
   const dialog = await act(page, 'Erase', 'Erase for good', { 'Type its name': 'another' });
   await dialog.getByRole('alert').waitFor();
@@ -124,7 +135,7 @@ test('a tenant is backed up, erased, and restored with its devices still logged 
   expect((await home.trySync(budget)).status).toBe(404);
 
   await dialog.getByLabel('Archive').setInputFiles(await download.path());
-  await dialog.getByLabel('Name').fill(name);
+  await dialog.getByRole('textbox', { name: 'Name' }).fill(name);
   await press(dialog, /^Restore$/);
   await section(page, 'Budgets').getByText('Household').waitFor();
   expect((await home.sync(budget)).messages).toEqual(messages(3));

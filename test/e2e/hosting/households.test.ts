@@ -13,7 +13,11 @@ const { open, openConsole } = useBrowser();
 async function choosePassword(page, password, repeated = password) {
   await page.getByLabel('Password', { exact: true }).fill(password);
   await page.getByLabel('Type it again').fill(repeated);
-  await press(page, 'Set password');
+  // A double click, whose second click comes while the first is being answered.
+  await page.getByRole('button', { name: 'Set password' }).evaluate((button) => {
+    button.click();
+    setTimeout(() => button.click(), 15);
+  });
 }
 
 test('a household is invited, makes a budget, shows in the console, and is logged out', async () => {
@@ -49,6 +53,7 @@ test('a household is invited, makes a budget, shows in the console, and is logge
     .waitFor();
   await act(section(operator, 'Devices').getByRole('row', { name: /Chrome on Linux/ }), 'Log out', 'Log out');
   await operator.getByText('No device is logged in').waitFor();
+  await expect.poll(() => operator.evaluate(() => document.activeElement.ariaLabel)).toBe('Devices');
   await app.reload();
   await app.getByRole('heading', { name: /Sign in/ }).waitFor();
 
@@ -56,6 +61,8 @@ test('a household is invited, makes a budget, shows in the console, and is logge
   await app.evaluate(() => navigator.serviceWorker.ready.then(() => {}));
   await app.goto(`${world.url}/admin/console/`);
   await app.getByLabel('Admin token').waitFor();
+  await app.goto(address);
+  await app.getByRole('heading', { name: 'How to connect' }).waitFor();
   await app.goto(link);
   await app.getByText('This link has been used').waitFor();
   expect((await world.admin.request('GET', '/v1/admin/tenants/default')).body.hasPassword).toBe(false);

@@ -23,7 +23,7 @@ export function Budgets({ tenant }: { tenant: string }) {
           ),
           Encrypted: ({ isEncrypted }) => (isEncrypted ? 'Yes' : 'No'),
           Size: ({ bytes }) => formatBytes(bytes),
-          'Last edit': ({ updatedAt }) => <Time at={updatedAt} />,
+          Changed: ({ updatedAt }) => <Time at={updatedAt} />,
         }}
         actions={(budget) => (
           <>
@@ -44,19 +44,25 @@ export function Budgets({ tenant }: { tenant: string }) {
   );
 }
 
-function RollBack({ tenant, id, name, earliestRollback }: Budget & { tenant: string }) {
+function RollBack({ tenant, id, name, isEncrypted, earliestRollback }: Budget & { tenant: string }) {
   if (earliestRollback === null) return null;
   // The field cannot name a fraction of a second.
   const earliest = new Date(Math.ceil(Date.parse(earliestRollback) / 1000) * 1000);
 
   async function rollBack({ to }: Fields) {
     const time = new Date(String(to)).toISOString();
-    const { syncId } = await call<Budget>('POST', route`tenants/${tenant}/budgets/${id}/rollback`, { to: time });
+    const path = route`tenants/${tenant}/budgets/${id}/rollback`;
+    const { syncId, warning } = await call<{ syncId: string; warning: string }>('POST', path, { to: time });
     return (
-      <p>
-        The budget is back at <Time at={time} />. On each device, choose "Revert" when Actual says that syncing was
-        reset. A program that uses Actual's API needs the new sync id, <code>{syncId}</code>.
-      </p>
+      <>
+        <p>
+          The budget is back at <Time at={time} />. {warning}
+        </p>
+        <p>
+          On each device, choose "Revert" when Actual says that syncing was reset. A program that uses Actual's API
+          needs the new sync id, <code>{syncId}</code>.
+        </p>
+      </>
     );
   }
   return (
@@ -66,16 +72,12 @@ function RollBack({ tenant, id, name, earliestRollback }: Budget & { tenant: str
         <strong>discards the edits that it has not synced</strong>. The budget as it is now goes to the trash, from
         where you can undo this.
       </p>
+      {isEncrypted && (
+        <p>It gets the encryption password that it had then. If it had none, it is no longer encrypted.</p>
+      )}
       <label>
         Go back to
-        <input
-          type="datetime-local"
-          name="to"
-          step={1}
-          min={toLocalField(earliest)}
-          defaultValue={toLocalField(new Date())}
-          required
-        />
+        <input type="datetime-local" name="to" step={1} min={toLocalField(earliest)} required />
         <small>
           In your time zone, {Intl.DateTimeFormat().resolvedOptions().timeZone}. The earliest is{' '}
           <Time at={earliest.toISOString()} />.

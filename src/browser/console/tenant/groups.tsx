@@ -25,7 +25,7 @@ export function Groups({ tenant }: { tenant: string }) {
           Name: ({ name }) => <bdi>{name}</bdi>,
           Messages: ({ count }) => formatCount(count),
           Size: ({ bytes }) => formatBytes(bytes),
-          'Last edit': ({ updatedAt }) => <Time at={updatedAt} />,
+          Changed: ({ updatedAt }) => <Time at={updatedAt} />,
         }}
         actions={({ name }) => (
           <Action
