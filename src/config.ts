@@ -22,13 +22,21 @@ const origin = z
   .regex(/^(\*|[a-z][a-z0-9+.-]*:\/\/[^/\s]+\/?)$/i, 'must be * or list origins such as https://app.example.com')
   .transform((text) => text.replace(/\/$/, '').toLowerCase());
 
-const baseUrl = z
+/** A server's URL, to which paths are added. */
+export const baseUrl = (example: string) =>
+  z
+    .string()
+    .trim()
+    .refine((text) => /^https?:\/\/[^@?#\s]+$/i.test(text) && URL.canParse(text), {
+      error: `must be a URL such as ${example}, with no user, query or fragment`,
+      abort: true,
+    })
+    .overwrite((text) => (URL.canParse(text) ? new URL(text).href.replace(/\/+$/, '') : text));
+
+const host = z
   .string()
-  .refine(
-    (text) => /^https?:\/\/[^@?#\s]+$/i.test(text) && URL.canParse(text),
-    'must be a URL such as https://sync.example.com, with no user, query or fragment',
-  )
-  .transform((text) => new URL(text).href.replace(/\/+$/, ''));
+  .regex(/^([\w.-]+|\[[\da-f:.]+\])(:\d{1,5})?$/i, 'must list hosts such as id.home.arpa or 192.168.1.5:9000')
+  .toLowerCase();
 
 const settings = z.object({
   DATABASE_URL: z
@@ -39,7 +47,7 @@ const settings = z.object({
   SYNCLINE_EMBEDDED: oneOf('auto', 'postgres', 'pglite', 'off').default('auto'),
   SYNCLINE_HOST: z.string().default('127.0.0.1'),
   SYNCLINE_PORT: whole(0, 65_535).default(5006),
-  SYNCLINE_PUBLIC_URL: baseUrl.optional(),
+  SYNCLINE_PUBLIC_URL: baseUrl('https://sync.example.com').optional(),
   SYNCLINE_TLS_CERT: z.string().optional(),
   SYNCLINE_TLS_KEY: z.string().optional(),
   SYNCLINE_UNREADY_SECONDS: whole(0, 3600).default(0),
@@ -55,6 +63,7 @@ const settings = z.object({
   SYNCLINE_POOLER: oneOf('transaction').optional(),
   SYNCLINE_BASE_DOMAIN: z.hostname('must be a host name such as sync.example.com').toLowerCase().optional(),
   SYNCLINE_WEB_ROOT: z.string().optional(),
+  SYNCLINE_OPENID_ALLOW: listOf(host).default([]),
   SYNCLINE_LOG_LEVEL: oneOf('trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent').default('info'),
   SYNCLINE_BUFFER_MIB: whole(1, 65_536).default(192),
   SYNCLINE_MAX_STREAMS: whole(1, 1_000_000).default(20_000),

@@ -12,7 +12,7 @@ LANGUAGE sql IMMUTABLE
 RETURN encode(substr(token_hash, 1, 8), 'hex');
 
 -- A link that lets a household choose its password. A tenant has one at most, so a new one ends the last.
-CREATE TABLE invites (
+CREATE TABLE tenant_invites (
   tenant_id uuid PRIMARY KEY REFERENCES tenants ON DELETE CASCADE,
   secret_hash bytea NOT NULL UNIQUE,
   -- Like a login, it holds only while this equals the tenant's.

@@ -4,7 +4,7 @@ import type { Row } from '../db/columns.ts';
 import type { TenantDatabase } from '../db/database.ts';
 import { type RowOf, sql, type TenantQueries } from '../db/statements.ts';
 import { lockTenant } from '../tenants/tenants.ts';
-import { type Refusal, textRefusal } from './refusal.ts';
+import { Refusal, textRefusal } from './refusal.ts';
 import { trashBudget } from './trash.ts';
 
 /** `id` is Actual's file id. */
@@ -35,6 +35,7 @@ const setKey = sql.oneOrNone('budgets/set-key', { ...BUDGET_ID, ...BUDGET_KEY },
 export type Budget = RowOf<typeof findBudget>;
 
 export const fileNotFound = () => textRefusal('file-not-found');
+export const accessNotAllowed = () => new Refusal(403, 'file-access-not-allowed');
 
 export function isActualId(id: unknown): id is string {
   return typeof id === 'string' && /^[\w-]{1,255}$/.test(id);

@@ -16,6 +16,7 @@ const list = sql.many(
   { tenantId: 'uuid', limit: 'bigint' },
   {
     id: 'text',
+    userName: 'text | null',
     userAgent: 'text | null',
     /** Actual's server gives all devices with the password one token, so they share this login. */
     isImported: 'boolean',

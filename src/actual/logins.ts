@@ -1,3 +1,4 @@
+import { typed } from '../db/columns.ts';
 import type { Database } from '../db/database.ts';
 import { type Queries, sql } from '../db/statements.ts';
 import { Problem, quote } from '../protocol/problem.ts';
@@ -6,12 +7,15 @@ import { hashSecret } from '../tenants/secrets.ts';
 import { tenantName } from '../tenants/settings.ts';
 import { findTenant, requireActive, TENANT, type Tenant } from '../tenants/tenants.ts';
 import { jsonRefusal } from './refusal.ts';
+import type { User } from './users.ts';
 
 export interface Login {
   /** Tells logins apart for the rate limit. It is no secret. */
   id: string;
   tokenHash: Buffer;
   tenant: Tenant;
+  /** Null for a login by the password, which is an admin's. */
+  user: Pick<User, 'id' | 'userName' | 'displayName' | 'role'> | null;
   isExpired: boolean;
 }
 
@@ -27,8 +31,10 @@ export interface Logins {
 const find = sql.oneOrNone(
   'logins/find',
   { tenantName: 'text', tokenHash: 'bytea' },
-  { ...TENANT, isExpired: 'boolean' },
+  { ...TENANT, isExpired: 'boolean', user: typed<Login['user']>('json') },
 );
+
+export const forgetEndedLogins = sql.none('logins/forget-ended', { tenantId: 'uuid' });
 
 const MAX_TOKEN_LENGTH = 256;
 
@@ -48,8 +54,8 @@ export function createLogins(database: Database): Logins {
     const tokenHash = hashSecret(token);
     const row = await find(db, { tenantName: name, tokenHash });
     if (!row) return undefined;
-    const { isExpired, ...tenant } = row;
-    return { id: `${tenant.id}/${tokenHash.toString('hex', 0, 8)}`, tokenHash, tenant, isExpired };
+    const { isExpired, user, ...tenant } = row;
+    return { id: `${tenant.id}/${tokenHash.toString('hex', 0, 8)}`, tokenHash, tenant, user, isExpired };
   }
 
   async function tenant(name: string): Promise<Tenant> {

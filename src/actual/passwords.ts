@@ -1,26 +1,44 @@
 /** A tenant's one password, and the logins that it gives. */
 import { verify as verifyArgon2 } from '@node-rs/argon2';
 import { verify as verifyBcrypt } from '@node-rs/bcrypt';
+import { typed } from '../db/columns.ts';
 import type { TenantDatabase } from '../db/database.ts';
-import { sql, type TenantQueries } from '../db/statements.ts';
+import { type RowOf, sql, type TenantQueries } from '../db/statements.ts';
 import { hashPassword } from '../tenants/passwords.ts';
 import { hashSecret, randomSecret } from '../tenants/secrets.ts';
+import type { LoginSettings } from '../tenants/settings.ts';
 import { lockTenant } from '../tenants/tenants.ts';
-import { type Login, loginEnded } from './logins.ts';
+import { forgetEndedLogins, type Login, loginEnded } from './logins.ts';
 import { jsonRefusal } from './refusal.ts';
 
 const CHANGE = { tenantId: 'uuid', oldHash: 'text | null', newHash: 'text' } as const;
-export const findPassword = sql.one(
+/** How the tenant is logged in to. */
+export const findSignIn = sql.one(
   'passwords/find',
   { tenantId: 'uuid' },
-  { hash: 'text | null', needsBootstrap: 'boolean' },
+  {
+    hash: 'text | null',
+    needsBootstrap: 'boolean',
+    hasOpenId: 'boolean',
+    hasOwner: 'boolean',
+    takesPassword: 'boolean',
+    hasUsers: 'boolean',
+    rules: typed<LoginSettings>('jsonb'),
+  },
 );
 /** Changes nothing, and counts no row, if the hash is no longer `oldHash`. */
 export const replaceHash = sql.count('passwords/replace', CHANGE);
 const carryLoginsOver = sql.count('logins/carry-over', { ...CHANGE, tokenHash: 'bytea | null' });
-const insertLogin = sql.count('logins/create', { tenantId: 'uuid', tokenHash: 'bytea', passwordHash: 'text' });
+const insertLogin = sql.count('logins/create', {
+  tenantId: 'uuid',
+  tokenHash: 'bytea',
+  passwordHash: 'text',
+  seconds: 'double precision | null',
+});
 
-const invalidPassword = () => jsonRefusal(400, 'invalid-password');
+export type SignIn = RowOf<typeof findSignIn>;
+
+export const invalidPassword = () => jsonRefusal(400, 'invalid-password');
 const isArgon2 = (hash: string) => hash.startsWith('$argon2');
 
 function requirePassword(password: unknown): string {
@@ -33,9 +51,17 @@ function matches(password: string, hash: string): Promise<boolean> {
   return (isArgon2(hash) ? verifyArgon2(hash, password) : verifyBcrypt(password, hash)).catch(() => false);
 }
 
-async function createLogin(tx: TenantQueries, passwordHash: string): Promise<string | undefined> {
+/** Also for a password that logs nobody in any more, but still guards the settings of OpenID. */
+export async function isPassword(given: unknown, { hash }: SignIn): Promise<boolean> {
+  return typeof given === 'string' && given !== '' && hash !== null && matches(given, hash);
+}
+
+async function createLogin(tx: TenantQueries, passwordHash: string, { rules }: SignIn): Promise<string | undefined> {
   const token = randomSecret();
-  return (await insertLogin(tx, { tokenHash: hashSecret(token), passwordHash })) ? token : undefined;
+  const seconds = typeof rules.expiresIn === 'number' ? rules.expiresIn : null;
+  if (!(await insertLogin(tx, { tokenHash: hashSecret(token), passwordHash, seconds }))) return undefined;
+  await forgetEndedLogins(tx);
+  return token;
 }
 
 /** Sets the first password, and returns a token. */
@@ -43,12 +69,13 @@ export async function bootstrap(db: TenantDatabase, password: unknown): Promise<
   const isAbsent = password === undefined || password === null;
   if (!isAbsent) requirePassword(password);
   const alreadyBootstrapped = () => jsonRefusal(400, 'already-bootstrapped');
-  if (!(await findPassword(db)).needsBootstrap) throw alreadyBootstrapped();
+  const signIn = await findSignIn(db);
+  if (!signIn.needsBootstrap) throw alreadyBootstrapped();
   if (isAbsent) throw jsonRefusal(400, 'no-auth-method-selected');
 
   const hash = await hashPassword(requirePassword(password));
   const token = await db.transaction(async (tx) =>
-    (await replaceHash(tx, { oldHash: null, newHash: hash })) ? createLogin(tx, hash) : undefined,
+    (await replaceHash(tx, { oldHash: null, newHash: hash })) ? createLogin(tx, hash, signIn) : undefined,
   );
   if (token === undefined) throw alreadyBootstrapped();
   return token;
@@ -57,25 +84,27 @@ export async function bootstrap(db: TenantDatabase, password: unknown): Promise<
 /** Returns a new token. A bcrypt hash becomes an argon2id one, and its logins stay. */
 export async function logIn(db: TenantDatabase, given: unknown): Promise<string> {
   const password = requirePassword(given);
-  const { hash } = await findPassword(db);
-  if (hash === null || !(await matches(password, hash))) throw invalidPassword();
+  const signIn = await findSignIn(db);
+  const { hash, takesPassword } = signIn;
+  if (hash === null || !takesPassword || !(await matches(password, hash))) throw invalidPassword();
 
   const upgraded = isArgon2(hash) ? hash : await hashPassword(password);
   const token = await db.transaction(async (tx) => {
     const change = { oldHash: hash, newHash: upgraded };
     if (upgraded !== hash && (await replaceHash(tx, change))) await carryLoginsOver(tx, { ...change, tokenHash: null });
-    return createLogin(tx, upgraded);
+    return createLogin(tx, upgraded, signIn);
   });
   // Without a token, the hash changed while it was being checked.
   return token ?? logIn(db, password);
 }
 
-/** Ends every login but the caller's. */
-export async function changePassword(db: TenantDatabase, { tokenHash }: Login, password: unknown): Promise<void> {
+/** Ends the password's logins, except for the caller's. */
+export async function changePassword(db: TenantDatabase, { tokenHash, user }: Login, password: unknown): Promise<void> {
+  if (user) throw jsonRefusal(403, 'forbidden', 'password-auth-not-active');
   const newHash = await hashPassword(requirePassword(password));
   await db.transaction(async (tx) => {
     await lockTenant(tx);
-    const { hash: oldHash } = await findPassword(tx);
+    const { hash: oldHash } = await findSignIn(tx);
     // The caller's login may have ended since it was cached, and must then not change the password.
     if (!(await carryLoginsOver(tx, { oldHash, newHash, tokenHash }))) throw loginEnded();
     await replaceHash(tx, { oldHash, newHash });

@@ -1,12 +1,15 @@
 import { randomUUID } from 'node:crypto';
-import { sql } from '../db/statements.ts';
+import { sql, type TenantQueries } from '../db/statements.ts';
 import { Problem } from '../protocol/problem.ts';
 import { discardFile, fillFile, type WritePiece } from '../sync/files.ts';
 import { createGroup } from '../sync/groups.ts';
 import type { TenantScope } from '../sync/scope.ts';
 import { lockTenant } from '../tenants/tenants.ts';
-import { BUDGET_DATA, BUDGET_FILE, type Budget, findBudget, keyIdOfFile } from './budgets.ts';
+import { decide, findStanding } from './access.ts';
+import { accessNotAllowed, BUDGET_DATA, BUDGET_FILE, type Budget, findBudget, keyIdOfFile } from './budgets.ts';
+import type { Login } from './logins.ts';
 import { textRefusal } from './refusal.ts';
+import { addGrant } from './sharing.ts';
 import { trashBudget } from './trash.ts';
 
 const saveUpload = sql.none('budgets/save-upload', { tenantId: 'uuid', ...BUDGET_FILE, ...BUDGET_DATA });
@@ -21,6 +24,16 @@ export interface Upload {
   expectedBytes: number;
 }
 
+async function requireRight(db: TenantQueries, login: Login, budgetId: string): Promise<void> {
+  if (!(await decide(db, login, { budgetId, to: 'upload' }))) throw accessNotAllowed();
+}
+
+/** A deleted budget that is uploaded again keeps its owner and its grantees. */
+async function ownIfNew(tx: TenantQueries, budgetId: string, userId: string): Promise<void> {
+  const { isKnown } = await findStanding(tx, { budgetId, userId });
+  if (!isKnown) await addGrant(tx, { budgetId, userId, isOwner: true });
+}
+
 function checkUpload(budget: Budget | undefined, upload: Upload): void {
   if (!budget) return;
   if (upload.groupName !== budget.groupName) throw textRefusal('file-has-reset');
@@ -32,11 +45,12 @@ function checkUpload(budget: Budget | undefined, upload: Upload): void {
  * once the file is whole, so an upload that is cut off leaves the previous one in place.
  */
 export async function uploadBudget(
-  { db, quota }: TenantScope,
+  { db, quota, login }: TenantScope & { login: Login },
   upload: Upload,
   fill: (write: WritePiece) => Promise<void>,
 ): Promise<string> {
   const { budgetId: id, name, format, encryptMeta } = upload;
+  await requireRight(db, login, id);
   const before = await findBudget(db, { id });
   checkUpload(before, upload);
   const freedBytes = before?.fileBytes ?? 0;
@@ -49,10 +63,12 @@ export async function uploadBudget(
     await quota.require(file.bytes - freedBytes);
     return await db.transaction(async (tx) => {
       await lockTenant(tx);
-      // The budget may have been reset while the file arrived.
+      // The budget may have been made by another user, or reset, while the file arrived.
+      await requireRight(tx, login, id);
       const budget = await findBudget(tx, { id });
       checkUpload(budget, upload);
       if (budget) await trashBudget(tx, id, 'replaced-file');
+      else if (login.user) await ownIfNew(tx, id, login.user.id);
 
       const groupName = budget?.groupName ?? randomUUID();
       const groupId = budget?.groupId ?? (await createGroup(tx, 'budget', groupName)).id;

@@ -11,7 +11,7 @@ export function register(program: Command): void {
 
   addCommandForTenant(budget, 'list', 'list the budgets').action(async (options: TenantOptions) => {
     const budgets = await withTenant(options.tenant, describeBudgets);
-    const rows = budgets.map(({ id, name, syncId, messages, bytes, updatedAt, earliestRollback }) => [
+    const rows = budgets.map(({ id, name, syncId, messages, bytes, updatedAt, earliestRollback, owner }) => [
       id,
       JSON.stringify(name),
       syncId,
@@ -19,8 +19,9 @@ export function register(program: Command): void {
       bytes,
       updatedAt,
       earliestRollback,
+      owner,
     ]);
-    const header = ['ID', 'NAME', 'SYNC ID', 'MESSAGES', 'BYTES', 'CHANGED', 'EARLIEST ROLLBACK'];
+    const header = ['ID', 'NAME', 'SYNC ID', 'MESSAGES', 'BYTES', 'CHANGED', 'EARLIEST ROLLBACK', 'OWNER'];
     report(options, { budgets }, table(header, rows));
   });
 

@@ -12,15 +12,18 @@ export function register(program: Command): void {
   addCommandForTenant(device, 'list', 'list the devices, the last seen first').action(
     async (options: TenantOptions) => {
       const devices = await withTenant(options.tenant, listDevices);
-      const rows = devices.map(({ id, lastSeenAt, lastSyncAt, lastError, lastErrorAt, userAgent, isImported }) => [
-        id,
-        lastSeenAt,
-        lastSyncAt,
-        lastError,
-        lastErrorAt,
-        isImported ? IMPORTED : userAgent,
-      ]);
-      report(options, { devices }, table(['ID', 'LAST SEEN', 'LAST SYNC', 'LAST ERROR', 'AT', 'APP'], rows));
+      const rows = devices.map(
+        ({ id, userName, lastSeenAt, lastSyncAt, lastError, lastErrorAt, userAgent, isImported }) => [
+          id,
+          lastSeenAt,
+          lastSyncAt,
+          lastError,
+          lastErrorAt,
+          userName,
+          isImported && userName === null ? IMPORTED : userAgent,
+        ],
+      );
+      report(options, { devices }, table(['ID', 'LAST SEEN', 'LAST SYNC', 'LAST ERROR', 'AT', 'USER', 'APP'], rows));
     },
   );
 

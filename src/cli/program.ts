@@ -10,6 +10,7 @@ const COMMANDS: Record<string, () => Promise<{ register(program: Command): void 
   key: () => import('./key.ts'),
   budget: () => import('./budget.ts'),
   device: () => import('./device.ts'),
+  user: () => import('./user.ts'),
   group: () => import('./group.ts'),
   verify: () => import('./verify.ts'),
   trash: () => import('./trash.ts'),

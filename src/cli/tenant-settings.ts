@@ -1,9 +1,16 @@
 import { createInterface } from 'node:readline/promises';
 import { Writable } from 'node:stream';
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { z } from 'zod';
 import { validate } from '../http/validation.ts';
-import { jwtSettings, type TenantChanges, tenantChanges } from '../tenants/settings.ts';
-import { byteSize, wholeNumber } from './arguments.ts';
+import {
+  bankSyncSettings,
+  jwtSettings,
+  loginSettings,
+  type TenantChanges,
+  tenantChanges,
+} from '../tenants/settings.ts';
+import { byteSize, parsedBy, wholeNumber } from './arguments.ts';
 
 const NONE = 'none';
 type Clearable<Value> = Value | typeof NONE;
@@ -14,6 +21,8 @@ export interface SettingOptions {
   maxBytes?: Clearable<number>;
   maxGroups?: Clearable<number>;
   jwt?: Clearable<TenantChanges['jwt']>;
+  login?: Clearable<TenantChanges['login']>;
+  bankSync?: string;
 }
 
 const orNone =
@@ -21,13 +30,15 @@ const orNone =
   (text: string): Clearable<Value> =>
     text === NONE ? NONE : parse(text);
 
-function parseJwtSettings(text: string): TenantChanges['jwt'] {
-  try {
-    return validate(jwtSettings, JSON.parse(text), 'It');
-  } catch (error) {
-    throw new InvalidArgumentError((error as Error).message);
-  }
-}
+const asJson =
+  <Output>(schema: z.ZodType<Output>) =>
+  (text: string): Output => {
+    try {
+      return validate(schema, JSON.parse(text), 'It');
+    } catch (error) {
+      throw new InvalidArgumentError((error as Error).message);
+    }
+  };
 
 export function addSettingOptions(command: Command): Command {
   return command
@@ -39,17 +50,30 @@ export function addSettingOptions(command: Command): Command {
     .option(
       '--jwt <json|none>',
       'its identity provider: {jwksUrl, issuer, audience, audienceClaim?, groupTemplate?, templateAccess?}',
-      orNone(parseJwtSettings),
+      orNone(asJson(jwtSettings)),
+    )
+    .option(
+      '--login <json|none>',
+      'its rules for Actual: {allowPassword?, createUsers?, header?, expiresIn?}',
+      orNone(asJson(loginSettings)),
+    )
+    .addOption(
+      new Option('--bank-sync <url|none>', 'its stock Actual server for bank sync, whose password is read from stdin')
+        .argParser(orNone(parsedBy(bankSyncSettings.shape.url)))
+        .conflicts('passwordStdin'),
     );
 }
 
 export async function settingsFrom(options: SettingOptions): Promise<TenantChanges> {
   const orNull = <Value>(value: Clearable<Value>) => (value === NONE ? null : value);
+  const bankUrl = orNull(options.bankSync);
   return {
     password: options.passwordStdin ? await readPassword() : undefined,
     openBootstrap: options.openBootstrap,
     quota: { maxBytes: orNull(options.maxBytes), maxGroups: orNull(options.maxGroups) },
     jwt: orNull(options.jwt),
+    login: orNull(options.login),
+    bankSync: typeof bankUrl === 'string' ? { url: bankUrl, password: await readPassword() } : bankUrl,
   };
 }
 

@@ -11,6 +11,10 @@ const LIMITS = {
   attachments: { maxOf: (setting: number) => setting * 10, counted: 'requests a minute about attachments' },
   // A token with a prefix can name a new group in every request, so it has two more.
   token: { maxOf: (setting: number) => setting * 10, counted: 'requests a minute for this token' },
+  visitor: {
+    maxOf: (setting: number) => Math.max(20, Math.floor(setting / 10)),
+    counted: 'requests a minute from this address about OpenID or a bank',
+  },
   newGroups: {
     maxOf: (setting: number) => Math.max(20, Math.floor(setting / 10)),
     counted: 'new groups a minute for this token',

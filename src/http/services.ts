@@ -3,6 +3,7 @@ import type { FastifyBaseLogger, FastifyInstance } from 'fastify';
 import type { ZodTypeProvider } from 'fastify-type-provider-zod';
 import type { DeviceActivity } from '../actual/devices.ts';
 import type { Logins } from '../actual/logins.ts';
+import type { Outbound } from '../actual/openid/outbound.ts';
 import type { Config } from '../config.ts';
 import type { Logger } from '../log.ts';
 import type { OpenScope } from '../sync/scope.ts';
@@ -21,6 +22,7 @@ export interface Services {
   credentials: Credentials;
   logins: Logins;
   devices: DeviceActivity;
+  outbound: Outbound;
   memory: MemoryBudget;
   streams: Streams;
   sockets: Sockets;

@@ -1,5 +1,6 @@
 /** A tenant's budgets as their operator sees them. */
 import { type Budget, endBudget, findBudget, isActualId } from '../actual/budgets.ts';
+import { readSharing } from '../actual/sharing.ts';
 import { typed } from '../db/columns.ts';
 import type { TenantDatabase } from '../db/database.ts';
 import { sql, type TenantQueries } from '../db/statements.ts';
@@ -36,7 +37,12 @@ export async function describeBudgets(db: TenantQueries) {
   const versions = await listVersions(db, { id: null });
   // Of several values for one key a map keeps the last, which is here the oldest.
   const earliest = new Map(versions.toReversed().map(({ budgetId, since }) => [budgetId, since]));
-  return (await describe(db)).map((budget) => ({ ...budget, earliestRollback: earliest.get(budget.id) ?? null }));
+  const sharing = await readSharing(db);
+  return (await describe(db)).map((budget) => {
+    const { owner, grantees } = sharing.of(budget.id);
+    const people = { owner: owner?.userName ?? null, sharedWith: grantees.map(({ userName }) => userName) };
+    return { ...budget, ...people, earliestRollback: earliest.get(budget.id) ?? null };
+  });
 }
 
 /** `id` may be any text. */

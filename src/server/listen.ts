@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Server as TlsServer } from 'node:tls';
 import { trackDevices } from '../actual/devices.ts';
 import { createLogins } from '../actual/logins.ts';
+import { createOutbound } from '../actual/openid/outbound.ts';
 import type { Config } from '../config.ts';
 import type { Database } from '../db/database.ts';
 import { buildApp } from '../http/app.ts';
@@ -41,6 +42,7 @@ export async function listen(config: Config, log: Logger, database: Database): P
     credentials: createCredentials(db, log),
     logins: createLogins(db),
     devices: trackDevices(db, log, stopping.signal),
+    outbound: createOutbound(config.SYNCLINE_OPENID_ALLOW),
     memory: createMemoryBudget(config.SYNCLINE_BUFFER_MIB * MiB),
     streams: createStreams(db, feed, config.SYNCLINE_MAX_STREAMS, stopping.signal),
     sockets: createSockets(config.SYNCLINE_MAX_STREAMS, stopping.signal),

@@ -28,6 +28,7 @@ export interface ServerOptions {
   pooler?: 'transaction';
   baseDomain?: string;
   webRoot?: string;
+  openidAllow?: string[];
   logLevel?: 'trace' | 'debug' | 'info' | 'warn' | 'error' | 'fatal' | 'silent';
   bufferMib?: number;
   maxStreams?: number;

@@ -1,5 +1,7 @@
 /** What an operator may set on a tenant, through the admin API and the command line alike. */
 import { z } from 'zod';
+import { baseUrl } from '../config.ts';
+import { storableText } from '../db/text.ts';
 import { accessSchema } from './grants.ts';
 import { isSafeTemplate } from './group-template.ts';
 
@@ -34,12 +36,30 @@ export const jwtSettings = z.strictObject({
 });
 
 export const MAX_PASSWORD_LENGTH = 1024;
+const password = z.string().min(1).max(MAX_PASSWORD_LENGTH);
+
+export const loginSettings = z.strictObject({
+  allowPassword: z.boolean().nullish().describe("The shared password still logs in once OpenID's owner exists"),
+  createUsers: z.boolean().nullish().describe('Anyone whom the provider knows becomes a basic user'),
+  header: z.boolean().nullish().describe('A trusted proxy gives the password, in x-actual-password'),
+  expiresIn: z
+    .union([z.int32().min(1), z.literal('provider')], 'must be a number of seconds, or "provider"')
+    .nullish()
+    .describe('How long a new login lasts. "provider" is as long as its access token. For ever if absent'),
+});
+
+export const bankSyncSettings = z.strictObject({
+  url: settingText.pipe(baseUrl('http://bank-smiths:5006')),
+  password: storableText.pipe(password),
+});
 
 const changeable = {
-  password: z.string().min(1).max(MAX_PASSWORD_LENGTH).nullish().describe("The tenant's login for Actual"),
+  password: password.nullish().describe("The tenant's login for Actual"),
   openBootstrap: z.boolean().nullish().describe('Lets the first visitor set the password'),
   quota: z.strictObject({ maxBytes: z.int().min(0).nullish(), maxGroups: z.int32().min(0).nullish() }).nullish(),
   jwt: jwtSettings.nullish(),
+  login: loginSettings.nullish().describe('Replaces the rules for logging in to Actual'),
+  bankSync: bankSyncSettings.nullish().describe('A stock Actual server of this tenant alone'),
 };
 
 export const newTenant = z.strictObject({ name: tenantName, ...changeable });
@@ -48,5 +68,7 @@ export const newTenant = z.strictObject({ name: tenantName, ...changeable });
 export const tenantChanges = z.strictObject({ ...changeable, suspended: z.boolean().nullish() });
 
 export type JwtSettings = z.infer<typeof jwtSettings>;
+export type LoginSettings = z.infer<typeof loginSettings>;
+export type BankSyncSettings = z.infer<typeof bankSyncSettings>;
 export type NewTenant = z.infer<typeof newTenant>;
 export type TenantChanges = z.infer<typeof tenantChanges>;

@@ -2,24 +2,39 @@ import { type Row, typed } from '../db/columns.ts';
 import type { Database, TenantDatabase, TenantTransaction } from '../db/database.ts';
 import { type Queries, type RowOf, sql } from '../db/statements.ts';
 import { Problem, quote } from '../protocol/problem.ts';
+import { claimBankServer } from './bank-server.ts';
 import { createKey } from './keys.ts';
 import { hashPassword } from './passwords.ts';
-import { type JwtSettings, type NewTenant, type TenantChanges, tenantName } from './settings.ts';
+import {
+  type BankSyncSettings,
+  type JwtSettings,
+  type LoginSettings,
+  type NewTenant,
+  type TenantChanges,
+  tenantName,
+} from './settings.ts';
 
 const QUOTA = { maxBytes: 'bigint | null', maxGroups: 'integer | null' } as const;
 const jwt = typed<JwtSettings | null>('jsonb');
+const login = typed<LoginSettings | null>('jsonb');
 /** Devices know a tenant by `accountId`, which it keeps when it moves to another database. */
 export const TENANT = { id: 'uuid', accountId: 'uuid', name: 'text', suspended: 'boolean', ...QUOTA, jwt } as const;
 
 const insert = sql.oneOrNone(
   'tenants/create',
-  { name: 'text', passwordHash: 'text | null', openBootstrap: 'boolean', ...QUOTA, jwt },
+  { name: 'text', passwordHash: 'text | null', openBootstrap: 'boolean', ...QUOTA, jwt, login },
   { id: 'uuid' },
 );
 const find = sql.oneOrNone('tenants/find', { name: 'text' }, TENANT);
 const lock = sql.oneOrNone('tenants/lock', { tenantId: 'uuid' }, { maxGroups: 'integer | null' });
 const update = sql.none('tenants/update', { tenantId: 'uuid', changes: 'jsonb' });
 export const eraseTenant = sql.none('tenants/erase', { tenantId: 'uuid' });
+export const findBankSync = sql.one(
+  'tenants/find-bank-sync',
+  { tenantId: 'uuid' },
+  { bankSync: typed<BankSyncSettings | null>('jsonb'), accountId: 'uuid' },
+);
+export const endShutOutLogins = sql.none('logins/end-unless-password-is-taken', { tenantId: 'uuid' });
 const describe = sql.many(
   'tenants/describe',
   { name: 'text | null', search: 'text', after: 'text', limit: 'bigint' },
@@ -29,6 +44,9 @@ const describe = sql.many(
     openBootstrap: 'boolean',
     hasPassword: 'boolean',
     jwt,
+    login,
+    bankSync: typed<{ url: string } | null>('json'),
+    hasOpenId: 'boolean',
     quota: typed<Row<typeof QUOTA>>('json'),
     usage: typed<{ groups: number; messages: number; bytes: number }>('json'),
     lastSyncAt: 'timestamptz | null',
@@ -42,21 +60,37 @@ export type TenantDescription = RowOf<typeof describe>;
 const noSuchTenant = (name: string) => new Problem('not-found', `No tenant is named ${quote(name)}.`);
 
 export async function createTenant(db: Database, tenant: NewTenant): Promise<{ name: string; apiKey: string }> {
-  const { name, password, openBootstrap, quota, jwt } = tenant;
+  const { name, password, openBootstrap, quota, jwt, login, bankSync } = tenant;
   const { maxBytes, maxGroups } = quota ?? {};
   const passwordHash = password ? await hashPassword(password) : null;
-  return db.transaction(async (tx) => {
-    const created = await insert(tx, { name, passwordHash, openBootstrap: !!openBootstrap, maxBytes, maxGroups, jwt });
+  const settings = { name, passwordHash, openBootstrap: !!openBootstrap, maxBytes, maxGroups, jwt, login };
+  const { id, apiKey } = await db.transaction(async (tx) => {
+    const created = await insert(tx, settings);
     if (!created) throw new Problem('already-exists', `A tenant is already named ${quote(name)}. Choose another name.`);
-    return { name, apiKey: (await createKey({ ...tx, tenantId: created.id })).apiKey };
+    return { ...(await createKey({ ...tx, tenantId: created.id })), ...created };
   });
+  // The claim names the tenant, and so can only come once that exists.
+  if (bankSync) {
+    await updateTenant(db.aboutTenant(id), { bankSync }).catch(async (error: unknown) => {
+      await eraseTenant(db.aboutTenant(id));
+      throw error;
+    });
+  }
+  return { name, apiKey };
 }
 
 /** Creates a tenant that nobody can reach yet, and resolves to false if the name is taken. */
 export async function reserveTenant(db: Queries, name: string): Promise<boolean> {
   const { error } = tenantName.safeParse(name);
   if (error) throw new Problem('invalid-request', `A tenant's name ${error.issues[0]?.message}.`);
-  const settings = { passwordHash: null, openBootstrap: false, maxBytes: null, maxGroups: null, jwt: null };
+  const settings = {
+    passwordHash: null,
+    openBootstrap: false,
+    maxBytes: null,
+    maxGroups: null,
+    jwt: null,
+    login: null,
+  };
   return (await insert(db, { name, ...settings })) !== undefined;
 }
 
@@ -113,7 +147,8 @@ export async function listAllTenants(db: Queries): Promise<TenantDescription[]> 
 }
 
 export async function updateTenant(db: TenantDatabase, changes: TenantChanges): Promise<void> {
-  const { password, openBootstrap, suspended, quota, jwt } = changes;
+  const { password, openBootstrap, suspended, quota, jwt, login, bankSync } = changes;
+  if (bankSync) await claimBankServer(bankSync, (await findBankSync(db)).accountId);
   const columns = {
     password_hash: password && (await hashPassword(password)),
     // A password closes the bootstrap, so that clearing the password later lets no visitor in.
@@ -122,8 +157,13 @@ export async function updateTenant(db: TenantDatabase, changes: TenantChanges): 
     max_bytes: quota === null ? null : quota?.maxBytes,
     max_groups: quota === null ? null : quota?.maxGroups,
     jwt,
+    login_settings: login,
+    bank_sync: bankSync,
   };
-  await db.transaction((tx) => update(tx, { changes: columns }));
+  await db.transaction(async (tx) => {
+    await update(tx, { changes: columns });
+    await endShutOutLogins(tx);
+  });
 }
 
 export function setPasswordHash(tx: TenantTransaction, hash: string): Promise<void> {

@@ -75,7 +75,7 @@ test('the fallback page never answers for an API path', async () => {
     '/t/nobody',
     '/sync/nothing',
     '/account/nothing',
-    '/admin/users',
+    '/admin/nothing',
     '/gocardless/nothing',
   ]) {
     expect((await rawGet(path)).status, path).toBe(404);

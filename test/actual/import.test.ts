@@ -184,7 +184,6 @@ test("of several users, only the named one's budgets and logins are taken", asyn
     files: [budgetRow('a', { owner: 'u1' }), budgetRow('b', { owner: 'u2' }), budgetRow('ownerless')],
   });
   const { url, run } = await addTarget();
-  await expect(run(folder)).rejects.toThrow(/2 users.*--user: "ada", "bo"/);
   await expect(run(folder, { users: ['cy'] })).rejects.toThrow('no user "cy"');
   expect(await statusOf(url, 'old-token')).toBe(401);
 

@@ -64,7 +64,7 @@ describe('an invitation', () => {
   });
 
   test.for([
-    ['has expired', ({ id }) => world.sql('UPDATE invites SET expires_at = now() WHERE tenant_id = $1', [id])],
+    ['has expired', ({ id }) => world.sql('UPDATE tenant_invites SET expires_at = now() WHERE tenant_id = $1', [id])],
     ['was replaced', (tenant) => invite(tenant)],
     ['predates the password', (tenant) => world.admin.request('PATCH', tenantPath(tenant), { password: 'other' })],
     ['is for a suspended tenant', (tenant) => world.admin.request('PATCH', tenantPath(tenant), { suspended: true })],

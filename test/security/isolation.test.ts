@@ -86,8 +86,10 @@ test("the same requests succeed with the owner's credential, so it is the creden
   const provider = await startProvider();
   const owner = await addFullTenant(world.url, provider);
   // Actual's routes at the root are the same handlers, and only a tenant without a password can bootstrap.
+  // Those about users and secrets need more than this tenant has, and roles.test.ts shows whom they let in.
+  const needsMore = /bootstrap|:tenant\/(admin|openid|secret)|\/link$/;
   const reachable = routes.filter(
-    (route) => (isV1(route) || route.url.startsWith('/t/')) && !/bootstrap/.test(route.url),
+    (route) => (isV1(route) || route.url.startsWith('/t/')) && !needsMore.test(route.url),
   );
   expect(reachable.map(({ name }) => name)).toEqual(
     expect.arrayContaining(['GET /v1/groups/:group/events', 'POST /t/:tenant/sync/sync', 'POST /v1/admin/tenants']),

@@ -24,13 +24,16 @@ const pathOf = ({ url }) => url.replace('/t/:tenant', '');
 
 export const isAdmin = ({ url }) => url.startsWith('/v1/admin/');
 export const isV1 = (route) => pathOf(route).startsWith('/v1/');
-export const takesPassword = (route) => /^\/account\/(login|bootstrap)$/.test(pathOf(route));
+export const takesPassword = (route) => /^\/(account\/(login|bootstrap)|openid\/config)$/.test(pathOf(route));
 
 /** Any route that is not named here must refuse a stranger. */
 export const isPublic = (route) =>
   route.method === 'OPTIONS' ||
   /^\/(healthz|readyz|openapi\.json|docs(\/.*)?|info|health|mode)$/.test(pathOf(route)) ||
   /^(\/?|\/admin(\/|\/console.*)?|\/account\/(invite|assets\/.*))$/.test(pathOf(route)) ||
+  /^\/(admin\/owner-created\/?|openid\/callback.*|gocardless\/link|enablebanking\/auth_callback)$/.test(
+    pathOf(route),
+  ) ||
   /^\/account\/(needs-bootstrap|login-methods)$/.test(pathOf(route));
 
 function bodyFor(route, secret, { tenant, budget, messages, password, cursor, archive }) {
@@ -74,7 +77,7 @@ async function callSocket(base, query, group, secret, alter) {
 export async function callRoute(url, route, secret, target, { query = '', alter = (body) => body } = {}) {
   const ids = { keys: target.keyId, budgets: target.budget.fileId, devices: target.deviceId, trash: target.trashId };
   const id = ids[/(\w+)\/:id/.exec(route.url)?.[1]] ?? target.keyId;
-  const parameters = { chunk: 0, ...target, name: target.tenant, id };
+  const parameters = { chunk: 0, last: 'status', named: target.tenant, ...target, name: target.tenant, id };
   const path = route.url.replace(/^\*$/, '/').replace(/:(\w+)/g, (_, name) => {
     if (parameters[name] === undefined) throw new Error(`Give callRoute a value for :${name} in ${route.name}.`);
     return parameters[name];

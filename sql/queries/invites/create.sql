@@ -1,6 +1,6 @@
-INSERT INTO invites (tenant_id, secret_hash, password_mark, expires_at)
+INSERT INTO tenant_invites (tenant_id, secret_hash, password_mark, expires_at)
 SELECT tenant.id, $(secretHash), password_mark(tenant.password_hash), now() + make_interval(secs => $(expiresIn))
 FROM tenants AS tenant WHERE tenant.id = $(tenantId)
 ON CONFLICT (tenant_id) DO UPDATE
 SET secret_hash = excluded.secret_hash, password_mark = excluded.password_mark, expires_at = excluded.expires_at
-RETURNING invites.expires_at AS "expiresAt"
+RETURNING tenant_invites.expires_at AS "expiresAt"

@@ -1,28 +1,26 @@
 import type { TenantDatabase } from '../../db/database.ts';
 import { sql } from '../../db/statements.ts';
 import { hashSecret } from '../../tenants/secrets.ts';
-import { lockTenant } from '../../tenants/tenants.ts';
-import { findPassword, replaceHash } from '../passwords.ts';
+import { endShutOutLogins, lockTenant } from '../../tenants/tenants.ts';
+import { findSignIn, replaceHash } from '../passwords.ts';
 import { findPrefs, mergePrefs } from '../prefs.ts';
 import { Refusal } from '../refusal.ts';
 import type { Account } from './folder.ts';
 import type { ImportReport } from './report.ts';
-import type { IsTaken } from './users.ts';
+import { importUsers, type Selection } from './users.ts';
 
-const importLogin = sql.count('logins/import', {
-  tenantId: 'uuid',
-  tokenHash: 'bytea',
-  expiresAtSeconds: 'double precision | null',
-});
+const LOGIN = { tenantId: 'uuid', tokenHash: 'bytea', expiresAtSeconds: 'double precision | null' } as const;
+const importLogin = sql.count('logins/import', LOGIN);
+const importUsersLogin = sql.count('logins/import-for-user', { ...LOGIN, userId: 'text' });
 
 // Actual writes -1 for a login that never expires. One that ends after the year 5000 is treated the same.
 const isForever = (expiry: number | null) => expiry === null || expiry === -1 || expiry > 1e11;
 
-/** Takes the password if the tenant has none, the current logins, and the preferences that the tenant lacks. */
+/** Takes the password and the users if the tenant has none, the current logins, and the preferences that the tenant lacks. */
 export async function importAccount(
   db: TenantDatabase,
   account: Account,
-  isTaken: IsTaken,
+  { isTaken, isWhole }: Selection,
   report: ImportReport,
 ): Promise<void> {
   const disabled = account.users.filter(({ enabled }) => enabled === 0).map(({ id }) => id);
@@ -34,27 +32,47 @@ export async function importAccount(
   );
   const offered = isTaken(null) ? account.passwordHash : null;
 
-  const hash = await db.transaction(async (tx) => {
+  const isSharedLogin = (userId: string | null) =>
+    !isWhole ||
+    userId === null ||
+    account.users.length === 0 ||
+    account.users.some(({ id, user_name }) => id === userId && !user_name);
+
+  const { hash, hasOpenId, takesPassword } = await db.transaction(async (tx) => {
     await lockTenant(tx);
     report.hasTakenPassword = offered !== null && (await replaceHash(tx, { oldHash: null, newHash: offered })) > 0;
+    if (isWhole) await importUsers(tx, account, report);
     report.logins = 0;
-    for (const { token, expires_at } of sessions) {
-      const expiresAtSeconds = isForever(expires_at) ? null : expires_at;
-      if (token) report.logins += await importLogin(tx, { tokenHash: hashSecret(token), expiresAtSeconds });
+    for (const { token, expires_at, user_id } of sessions) {
+      if (!token) continue;
+      const login = { tokenHash: hashSecret(token), expiresAtSeconds: isForever(expires_at) ? null : expires_at };
+      report.logins += await (isSharedLogin(user_id)
+        ? importLogin(tx, login)
+        : importUsersLogin(tx, { ...login, userId: user_id ?? '' }));
     }
-    return (await findPassword(tx)).hash;
+    await endShutOutLogins(tx);
+    return findSignIn(tx);
   });
 
   if (account.passwordHash !== null && account.passwordHash !== hash) {
     report.leftOut.push(`The password: ${offered ? 'the tenant has its own' : "it belongs to the server's owner"}.`);
   }
-  if (hash === null) {
+  if (hash !== null && !takesPassword) {
+    report.warnings.push(
+      'The password and its logins no longer work, as there is an owner. The setting login.allowPassword changes that.',
+    );
+  }
+  if (hash === null && !hasOpenId) {
     report.warnings.push(
       'The tenant has no password. Set one with "syncline tenant password", which ends the imported logins.',
     );
   }
-  if (account.hasOpenId) report.leftOut.push('The OpenID settings: only a password is offered.');
-  if (account.secretCount > 0) report.leftOut.push(`Bank secrets (${account.secretCount}): bank sync is not offered.`);
+  if (account.openId !== null && !isWhole) report.leftOut.push('The OpenID settings: --user takes none.');
+  if (account.secretCount > 0) {
+    report.leftOut.push(
+      `Bank secrets (${account.secretCount}): to keep them, make the old server the tenant's bankSync.`,
+    );
+  }
 
   await mergePrefs(db, { ...account.prefs, ...(await findPrefs(db)) }).catch((error: unknown) => {
     if (!(error instanceof Refusal)) throw error;

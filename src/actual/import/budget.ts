@@ -1,11 +1,12 @@
 import { createReadStream } from 'node:fs';
-import { sql } from '../../db/statements.ts';
+import { sql, type TenantQueries } from '../../db/statements.ts';
 import { quote } from '../../protocol/problem.ts';
 import { requireRoomForGroup } from '../../sync/groups.ts';
 import type { TenantScope } from '../../sync/scope.ts';
 import { withStaging } from '../../sync/staging.ts';
 import { BUDGET, findBudget, isActualId, keyIdOfFile } from '../budgets.ts';
-import { filePath, groupPath, type SourceBudget } from './folder.ts';
+import { addGrant } from '../sharing.ts';
+import { type Account, filePath, groupPath, type SourceBudget } from './folder.ts';
 import { type CopiedMessages, copyMessages } from './messages.ts';
 import type { ImportReport, StartProgress } from './report.ts';
 import { hasTable, statIfPresent, withSqliteCopy } from './sqlite.ts';
@@ -13,6 +14,8 @@ import { hasTable, statIfPresent, withSqliteCopy } from './sqlite.ts';
 export interface Import {
   scope: TenantScope;
   folder: string;
+  /** Absent if the users do not come along. */
+  grants: Account['grants'] | undefined;
   report: ImportReport;
   startProgress: StartProgress;
 }
@@ -52,6 +55,7 @@ export async function importBudget(job: Import, source: SourceBudget): Promise<v
       const hasVanished = present && !(await findBudget(tx, { id }));
       const budget = { id, name, format, encryptMeta, keyId, keySalt, keyTest, groupId, fileId };
       if (hasVanished || !(await saveImport(tx, budget))) throw otherHistory();
+      if (!present && job.grants) await importAccess(tx, id, source.owner, job.grants);
     });
 
     const trie = copied ? (copied.doesTrieMatch ? 'matches' : 'differs') : 'none';
@@ -62,6 +66,13 @@ export async function importBudget(job: Import, source: SourceBudget): Promise<v
       `The file of ${labelOf(source)}: it is missing. Devices that have the budget can sync, but no other can download it.`,
     );
   });
+}
+
+async function importAccess(tx: TenantQueries, budgetId: string, owner: string | null, grants: Account['grants']) {
+  if (owner) await addGrant(tx, { budgetId, userId: owner, isOwner: true });
+  for (const { file_id, user_id } of grants) {
+    if (file_id === budgetId && user_id) await addGrant(tx, { budgetId, userId: user_id, isOwner: false });
+  }
 }
 
 /** Opens the file only once it is read, so that an error in opening it has a listener. */

@@ -18,9 +18,17 @@ const budget = z.object({
   deleted: number,
   owner: text,
 });
-const user = z.object({ id: z.coerce.string(), user_name: text, role: text, enabled: number, owner: number });
+const user = z.object({
+  id: z.coerce.string(),
+  user_name: text,
+  display_name: text,
+  role: text,
+  enabled: number,
+  owner: number,
+});
 const session = z.object({ token: text, expires_at: number, user_id: text });
-const auth = z.object({ method: text, extra_data: text, password: text });
+const auth = z.object({ method: text, extra_data: text, password: text, active: number });
+const grant = z.object({ user_id: text, file_id: text });
 const pref = z.object({ key: z.coerce.string(), value: text });
 
 export type SourceBudget = z.infer<typeof budget>;
@@ -31,7 +39,9 @@ export interface Account {
   users: SourceUser[];
   sessions: z.infer<typeof session>[];
   passwordHash: string | null;
-  hasOpenId: boolean;
+  grants: z.infer<typeof grant>[];
+  /** The settings as JSON, if OpenID is switched on. */
+  openId: string | null;
   prefs: Record<string, string | null>;
   secretCount: number;
 }
@@ -50,7 +60,8 @@ function toAccount(sqlite: Sqlite): Account {
     users: rows('users', user),
     sessions: rows('sessions', session),
     passwordHash: password?.extra_data || password?.password || null,
-    hasOpenId: methods.some(({ method }) => method === 'openid'),
+    grants: rows('user_access', grant),
+    openId: methods.find(({ method, active }) => method === 'openid' && active !== 0)?.extra_data ?? null,
     prefs: Object.fromEntries(rows('server_prefs', pref).map(({ key, value }) => [key, value])),
     secretCount: rows('secrets', z.object({})).length,
   };

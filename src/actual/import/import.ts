@@ -8,11 +8,12 @@ import { importAccount } from './account.ts';
 import { type Import, importBudget, labelOf } from './budget.ts';
 import { readAccount } from './folder.ts';
 import type { ImportReport, StartProgress } from './report.ts';
-import { chooseUsers } from './users.ts';
+import { chooseUsers, describeOpenId, readOpenId } from './users.ts';
 
 export interface ImportOptions {
-  /** Whose budgets to take, by name or id. */
+  /** Whose budgets to take, by name or id. With none, the folder is taken whole. */
   users: readonly string[];
+  baseDomain?: string | undefined;
   startProgress: StartProgress;
 }
 
@@ -20,13 +21,15 @@ export async function importActual(
   db: Database,
   tenant: Tenant,
   folder: string,
-  { users, startProgress }: ImportOptions,
+  { users, startProgress, baseDomain }: ImportOptions,
 ): Promise<ImportReport> {
   const account = await readAccount(folder);
-  const isTaken = chooseUsers(account.users, users);
+  const selection = chooseUsers(account.users, users);
+  const openId = selection.isWhole ? readOpenId(account) : undefined;
   const report: ImportReport = {
     budgets: [],
     hasTakenPassword: false,
+    users: 0,
     logins: 0,
     leftOut: [],
     warnings: [],
@@ -35,13 +38,14 @@ export async function importActual(
 
   const scope = createScopes(db)(tenant);
   // The password comes first, so that no visitor can bootstrap a tenant that already holds budgets.
-  await importAccount(scope.db, account, isTaken, report);
+  await importAccount(scope.db, account, selection, report);
+  if (openId) report.warnings.push(describeOpenId(openId, tenant.name, baseDomain));
 
-  const job: Import = { scope, folder, report, startProgress };
+  const job: Import = { scope, folder, grants: selection.isWhole ? account.grants : undefined, report, startProgress };
   for (const budget of account.budgets) {
     const label = labelOf(budget);
     if (budget.deleted) report.leftOut.push(`${label}: it was deleted.`);
-    else if (!isTaken(budget.owner)) report.leftOut.push(`${label}: it belongs to another user.`);
+    else if (!selection.isTaken(budget.owner)) report.leftOut.push(`${label}: it belongs to another user.`);
     else {
       await importBudget(job, budget).catch((error: Error) => {
         // One damaged budget must not hold up the rest, but without the database none can go on.

@@ -12,6 +12,7 @@ export interface ImportedBudget {
 export interface ImportReport {
   budgets: ImportedBudget[];
   hasTakenPassword: boolean;
+  users: number;
   logins: number;
   /** What was not taken, by design or because the folder lacks it. */
   leftOut: string[];

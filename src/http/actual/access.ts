@@ -1,6 +1,10 @@
 /** Whose request it is: the tenant from the path or the host, and the login from the token. */
 import type { FastifyRequest } from 'fastify';
+import { decide, type Need } from '../../actual/access.ts';
+import { tenantOfHost } from '../../actual/hosts.ts';
+import { subscriberOf } from '../../actual/login-limit.ts';
 import { type Login, requireUsable } from '../../actual/logins.ts';
+import { jsonRefusal, type Refusal } from '../../actual/refusal.ts';
 import type { TenantDatabase } from '../../db/database.ts';
 import { Problem } from '../../protocol/problem.ts';
 import type { TenantScope } from '../../sync/scope.ts';
@@ -15,19 +19,13 @@ declare module 'fastify' {
   }
 }
 
-export const DEFAULT_TENANT = 'default';
-
 export type Fields = Record<string, unknown>;
 
 export const ok = (data?: unknown) => ({ status: 'ok', data });
 
 export function tenantNameOf(request: FastifyRequest, { config }: Services): string {
   const { tenant } = request.params as { tenant?: string };
-  if (tenant !== undefined) return tenant;
-  if (config.SYNCLINE_BASE_DOMAIN === undefined) return DEFAULT_TENANT;
-  const suffix = `.${config.SYNCLINE_BASE_DOMAIN}`;
-  const host = request.hostname.toLowerCase().replace(/\.$/, '');
-  return host.endsWith(suffix) ? host.slice(0, -suffix.length) : DEFAULT_TENANT;
+  return tenant ?? tenantOfHost(request.hostname, config.SYNCLINE_BASE_DOMAIN);
 }
 
 /** For a request without a login: the database of the tenant that it is addressed to. */
@@ -35,6 +33,11 @@ export async function visitorOf(request: FastifyRequest, services: Services): Pr
   const tenant = await services.logins.tenant(tenantNameOf(request, services));
   request.trace.tenant = tenant.name;
   return services.openScope(tenant).db.forVisitors();
+}
+
+/** For a request that anyone can send, and that makes the server call another. */
+export function limitVisitor(request: FastifyRequest, { tenantId }: TenantDatabase): Promise<void> {
+  return request.server.limitRate(request, `${tenantId}/${subscriberOf(request.ip ?? '')}`, 'visitor');
 }
 
 export interface LoggedIn extends TenantScope {
@@ -50,6 +53,13 @@ export async function loginOf(request: FastifyRequest, services: Services, bodyT
   const scope = Object.assign(scopeOf(request, services, login.tenant), { login });
   await request.server.limitRate(request, login.id);
   return scope;
+}
+
+export const notPermitted = () => jsonRefusal(403, 'forbidden', 'permission-not-found');
+
+/** Actual words the refusal differently from route to route. */
+export async function authorize({ db, login }: LoggedIn, need: Need, refusal: () => Refusal = notPermitted) {
+  if (!(await decide(db, login, need))) throw refusal();
 }
 
 export async function readFields(request: FastifyRequest): Promise<Fields> {

@@ -1,60 +1,108 @@
+import proxyAddr from '@fastify/proxy-addr';
+import type { FastifyRequest } from 'fastify';
 import type { LoginLimit } from '../../actual/login-limit.ts';
-import { bootstrap, changePassword, findPassword, logIn } from '../../actual/passwords.ts';
+import { startLogin } from '../../actual/openid/login.ts';
+import { bootstrap, changePassword, findSignIn, logIn, type SignIn } from '../../actual/passwords.ts';
 import { findPrefs, mergePrefs } from '../../actual/prefs.ts';
+import { jsonRefusal } from '../../actual/refusal.ts';
 import type { App, Services } from '../services.ts';
-import { loginOf, ok, readCall, readFields, visitorOf } from './access.ts';
+import { authorize, loginOf, ok, readCall, readFields, visitorOf } from './access.ts';
+import { confirmOpenId, openIdContextOf } from './openid.ts';
 
-const methodsOf = (needsBootstrap: boolean) =>
-  needsBootstrap ? [] : [{ method: 'password', active: 1, displayName: 'Password' }];
+const DISPLAY_NAMES = { password: 'Password', header: 'Header', openid: 'OpenID' };
+type Method = keyof typeof DISPLAY_NAMES;
+
+/** The last is the active one, which the app offers first. */
+function methodsOf({ needsBootstrap, takesPassword, hash, hasOpenId, rules }: SignIn): Method[] {
+  const hasPassword = !needsBootstrap && takesPassword && (hash !== null || !hasOpenId);
+  const offered = { password: hasPassword, header: hasPassword && rules.header, openid: hasOpenId };
+  return (['password', 'header', 'openid'] as const).filter((method) => offered[method]);
+}
+
+const describe = (methods: Method[]) =>
+  methods.map((method) => ({ method, active: Number(method === methods.at(-1)), displayName: DISPLAY_NAMES[method] }));
 
 export function accountRoutes(app: App, services: Services, limitLogins: LoginLimit): void {
+  const isTrustedProxy = proxyAddr.compile(services.config.SYNCLINE_TRUST_PROXY);
+
+  /** The proxy names no user: it gives the tenant's password. Actual refuses with 200 here. */
+  function passwordFromProxy({ headers, socket }: FastifyRequest): string {
+    const password = headers['x-actual-password'];
+    if (!password) throw jsonRefusal(200, 'invalid-header');
+    if (!isTrustedProxy(socket.remoteAddress ?? '', 0)) throw jsonRefusal(200, 'proxy-not-trusted');
+    // Node reads a header's bytes as Latin-1.
+    return Buffer.from(String(password), 'latin1').toString();
+  }
+
   app.get('/account/needs-bootstrap', async (request) => {
-    const { needsBootstrap } = await findPassword(await visitorOf(request, services));
-    const availableLoginMethods = methodsOf(needsBootstrap);
-    return ok({ bootstrapped: !needsBootstrap, loginMethod: 'password', availableLoginMethods, multiuser: false });
+    const signIn = await findSignIn(await visitorOf(request, services));
+    const methods = methodsOf(signIn);
+    return ok({
+      bootstrapped: !signIn.needsBootstrap,
+      loginMethod: methods.at(-1) ?? 'password',
+      availableLoginMethods: describe(methods),
+      multiuser: signIn.hasOpenId,
+    });
   });
 
   app.get('/account/login-methods', async (request) => {
-    const { needsBootstrap } = await findPassword(await visitorOf(request, services));
-    return { status: 'ok', methods: methodsOf(needsBootstrap) };
+    return { status: 'ok', methods: describe(methodsOf(await findSignIn(await visitorOf(request, services)))) };
   });
 
-  for (const [path, getToken] of [
-    ['/account/bootstrap', bootstrap],
-    ['/account/login', logIn],
-  ] as const) {
-    app.post(path, async (request) => {
-      const address = request.ip ?? '';
-      const db = await visitorOf(request, services);
-      const { password } = await readFields(request);
-      return ok({ token: await limitLogins(db, address, () => getToken(db, password)) });
-    });
-  }
+  app.post('/account/bootstrap', async (request) => {
+    const address = request.ip ?? '';
+    const db = await visitorOf(request, services);
+    const { password, openId } = await readFields(request);
+    const isReview = openId !== undefined && password === undefined;
+    return ok(
+      await limitLogins(db, address, async () =>
+        isReview ? confirmOpenId(db, openId) : { token: await bootstrap(db, password) },
+      ),
+    );
+  });
 
-  // A tenant is one user to Actual's apps.
+  app.post('/account/login', async (request) => {
+    const address = request.ip ?? '';
+    const db = await visitorOf(request, services);
+    const fields = await readFields(request);
+    // A password that no longer logs in is refused as a wrong one, and is not taken for a try at OpenID.
+    const methods = fields.loginMethod === 'password' ? [] : methodsOf(await findSignIn(db));
+    const method = methods.find((offered) => offered === fields.loginMethod) ?? methods.at(-1);
+    if (method === 'openid') {
+      const context = await openIdContextOf(request, services, db);
+      return ok({ returnUrl: await limitLogins(db, address, () => startLogin(context, fields)) });
+    }
+    // Actual's API client names no method, and brings the password itself.
+    const password = method === 'header' && !fields.password ? passwordFromProxy(request) : fields.password;
+    return ok({ token: await limitLogins(db, address, () => logIn(db, password)) });
+  });
+
   app.get('/account/validate', async (request) => {
-    const { db, tenant } = await loginOf(request, services);
+    const { db, tenant, login } = await loginOf(request, services);
+    const { id = tenant.accountId, userName = '', displayName = '', role = 'ADMIN' } = login.user ?? {};
     return ok({
       validated: true,
-      userName: '',
-      permission: 'ADMIN',
-      userId: tenant.accountId,
-      displayName: '',
-      loginMethod: 'password',
+      userName,
+      permission: role,
+      userId: id,
+      displayName,
+      loginMethod: login.user ? 'openid' : 'password',
       prefs: await findPrefs(db),
     });
   });
 
   app.post('/account/change-password', async (request) => {
-    const { db, login, fields } = await readCall(request, services);
-    await changePassword(db, login, fields.password);
+    const call = await readCall(request, services);
+    await authorize(call, 'admin');
+    await changePassword(call.db, call.login, call.fields.password);
     services.logins.forget();
     return ok({});
   });
 
   app.post('/account/server-prefs', async (request) => {
-    const { db, fields } = await readCall(request, services);
-    await mergePrefs(db, fields.prefs);
+    const call = await readCall(request, services);
+    await authorize(call, 'admin');
+    await mergePrefs(call.db, call.fields.prefs);
     return ok({});
   });
 }

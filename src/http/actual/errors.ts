@@ -15,7 +15,9 @@ const UNKNOWN_LOGIN = "The login's token is missing or unknown, or a change of p
 function toRefusal(error: unknown, request: FastifyRequest, reply: FastifyReply): Refusal {
   if (error instanceof Refusal) {
     request.trace.code = error.message;
-    if (error.status === 401) request.trace.error = error.message === 'token-expired' ? EXPIRED_LOGIN : UNKNOWN_LOGIN;
+    request.trace.error = error.cause;
+    if (error.status === 401 && error.message !== 'invalid-password')
+      request.trace.error = error.message === 'token-expired' ? EXPIRED_LOGIN : UNKNOWN_LOGIN;
     return error;
   }
   const problem = toProblem(error, request);

@@ -67,7 +67,7 @@ export function fileRoutes(app: App, services: Services): void {
     const scope = await loginOf(request, services);
     const id = headerOf(request, 'file-id');
     if (id === undefined) throw textRefusal('Single file ID is required');
-    const { fileId, fileBytes } = await budgetOf(request, scope.db, id, userOrFileNotFound);
+    const { fileId, fileBytes } = await budgetOf(request, scope, { budgetId: id, to: 'use' }, userOrFileNotFound);
     if (fileId === null) throw userOrFileNotFound();
 
     reply.type('application/octet-stream').header('content-length', fileBytes);

@@ -1,10 +1,8 @@
 import type { FastifyRequest } from 'fastify';
+import { DEFAULT_TENANT } from '../../actual/hosts.ts';
 import { packageVersion } from '../../version.ts';
 import type { App, Services } from '../services.ts';
-import { DEFAULT_TENANT, ok, readCall, tenantNameOf, visitorOf } from './access.ts';
-
-/** The web app asks each for its status, and shows an error for any that does not answer. */
-export const BANK_PROVIDERS = ['gocardless', 'simplefin', 'pluggyai', 'enablebanking', 'akahu'];
+import { tenantNameOf, visitorOf } from './access.ts';
 
 export function generalRoutes(app: App, services: Services): void {
   const build = { name: 'syncline', description: 'Syncline, serving Actual Budget', version: packageVersion() };
@@ -19,11 +17,4 @@ export function generalRoutes(app: App, services: Services): void {
     reply.type('text/html; charset=utf-8');
     return 'development';
   });
-
-  for (const provider of BANK_PROVIDERS) {
-    app.post(`/${provider}/status`, async (request) => {
-      await readCall(request, services);
-      return ok(provider === 'pluggyai' ? { configured: false, source: null } : { configured: false });
-    });
-  }
 }

@@ -1,11 +1,14 @@
 import { createLoginLimit } from '../../actual/login-limit.ts';
 import type { App, Services } from '../services.ts';
 import { accountRoutes } from './account.ts';
+import { bankSyncRoutes } from './bank-sync.ts';
 import { budgetRoutes } from './budgets.ts';
 import { renderRefusal } from './errors.ts';
 import { fileRoutes } from './files.ts';
 import { generalRoutes } from './general.ts';
+import { openIdRoutes } from './openid.ts';
 import { syncRoute } from './sync.ts';
+import { userRoutes } from './users.ts';
 import { webAppRoutes } from './web-app.ts';
 
 /** What Actual Budget's apps expect of a server, at the root and under each tenant's path. */
@@ -26,6 +29,9 @@ export function actualRoutes(app: App, services: Services): void {
     });
     generalRoutes(scope, services);
     accountRoutes(scope, services, limitLogins);
+    openIdRoutes(scope, services, limitLogins);
+    userRoutes(scope, services);
+    bankSyncRoutes(scope, services);
     budgetRoutes(scope, services);
     fileRoutes(scope, services);
     syncRoute(scope, services);

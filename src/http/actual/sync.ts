@@ -1,5 +1,6 @@
 import type { Readable } from 'node:stream';
 import type { FastifyReply } from 'fastify';
+import { decide } from '../../actual/access.ts';
 import { MAX_SYNC_BODY_BYTES } from '../../actual/limits.ts';
 import { type BudgetSyncReply, syncBudget } from '../../actual/sync.ts';
 import { decodeBudgetSync } from '../../actual/sync-request.ts';
@@ -9,6 +10,7 @@ import { mediaType, readBody, unsupportedMediaType } from '../body.ts';
 import { streamOf } from '../reply-stream.ts';
 import type { App, Services } from '../services.ts';
 import { loginOf, traceBudget } from './access.ts';
+import { budgetOf } from './budgets.ts';
 import { chooseGzip, gzipBytes, gzipStream } from './compression.ts';
 
 const SYNC_TYPE = 'application/actual-sync';
@@ -25,6 +27,9 @@ export function syncRoute(app: App, services: Services): void {
     const decoded = decodeBudgetSync(body);
     request.trace.lap('decode', start);
     traceBudget(request, decoded.budgetId);
+    const need = { budgetId: decoded.budgetId, to: 'use' } as const;
+    // The budget is looked up only for a refusal, which must say so if there is none.
+    if (!(await decide(scope.db, scope.login, need))) await budgetOf(request, scope, need);
 
     const payload = await toPayload(reply, await syncBudget(scope, known, decoded));
     reply.type(SYNC_TYPE).header('x-actual-sync-method', 'simple');

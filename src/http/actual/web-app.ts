@@ -1,12 +1,14 @@
 /** Serves Actual's web app from SYNCLINE_WEB_ROOT. */
+
 import { readFile, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import fastifyStatic from '@fastify/static';
+import { DEFAULT_TENANT } from '../../actual/hosts.ts';
 import { METHODS, noRoute, wrongMethod } from '../no-route.ts';
 import { sendClosedDoor } from '../pages/front-doors.ts';
 import type { App, Services } from '../services.ts';
-import { DEFAULT_TENANT, tenantNameOf, visitorOf } from './access.ts';
-import { BANK_PROVIDERS } from './general.ts';
+import { tenantNameOf, visitorOf } from './access.ts';
+import { BANK_CALLBACK, BANK_PROVIDERS } from './bank-sync.ts';
 
 const PAGE = 'index.html';
 const WORKER = 'sw.js';
@@ -54,7 +56,8 @@ export async function webAppRoutes(app: App, services: Services, folder: string)
     url: '/*',
     async handler(request, reply) {
       const segments = request.params['*'].split(/[/\\]/).filter(Boolean);
-      if (API_SEGMENTS.includes(segments[0] ?? '')) throw noRoute(request, reply);
+      const isApi = API_SEGMENTS.includes(segments[0] ?? '') && `/${segments.join('/')}` !== BANK_CALLBACK;
+      if (isApi) throw noRoute(request, reply);
       if (!PAGE_METHODS.includes(request.method)) throw wrongMethod(reply, PAGE_METHODS);
       const isAsset = segments.every((segment) => !segment.startsWith('.')) && (await isFile(join(root, ...segments)));
       if (isAsset && segments.join('/') === WORKER) {

@@ -13,6 +13,8 @@ export const budget = z
     name: z.string(),
     syncId: z.string().nullable().describe('Null between a reset and the next upload'),
     isEncrypted: z.boolean(),
+    owner: z.string().nullable().describe('Null in a tenant without users'),
+    sharedWith: z.array(z.string()),
     messages: z.int(),
     bytes: z.int(),
     updatedAt: z.date().nullable(),

@@ -8,6 +8,7 @@ import { ownedParams, tenantParams } from './tenants.ts';
 export const device = z
   .object({
     id: z.string(),
+    userName: z.string().nullable().describe('Null for a login by the password'),
     userAgent: z.string().nullable(),
     isImported: z.boolean().describe("Every device that had the old server's password shares an imported login"),
     createdAt: z.date(),

@@ -11,8 +11,18 @@ import { keyRoutes } from './keys.ts';
 import { tenantRoutes } from './tenants.ts';
 import { followAdminToken } from './token.ts';
 import { trashRoutes } from './trash.ts';
+import { userRoutes } from './users.ts';
 
-const ROUTES = [tenantRoutes, keyRoutes, budgetRoutes, deviceRoutes, groupRoutes, trashRoutes, archiveRoutes];
+const ROUTES = [
+  tenantRoutes,
+  keyRoutes,
+  budgetRoutes,
+  deviceRoutes,
+  userRoutes,
+  groupRoutes,
+  trashRoutes,
+  archiveRoutes,
+];
 
 /** The routes that need the admin token. Without that setting they do not exist. */
 export function adminRoutes(app: App, services: Services, db: Database): void {

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { Database } from '../../db/database.ts';
 import { storableText } from '../../db/text.ts';
 import { createInvite, inviteSettings } from '../../tenants/invites.ts';
-import { jwtSettings, newTenant, tenantChanges, tenantName } from '../../tenants/settings.ts';
+import { jwtSettings, loginSettings, newTenant, tenantChanges, tenantName } from '../../tenants/settings.ts';
 import {
   createTenant,
   describeTenant,
@@ -28,6 +28,9 @@ export const tenant = z.object({
   hasPassword: z.boolean(),
   // This object is not strict, so that a setting which a later version stored does not fail the reply.
   jwt: z.object({ ...jwtSettings.shape, jwksUrl: z.string() }).nullable(),
+  login: z.object(loginSettings.shape).nullable(),
+  bankSync: z.object({ url: z.string() }).nullable(),
+  hasOpenId: z.boolean(),
   quota: z.object({ maxBytes: z.int().nullable(), maxGroups: z.int().nullable() }),
   usage: z.object({ groups: z.int(), messages: z.int(), bytes: z.int() }),
   lastSyncAt: z.date().nullable(),

@@ -1,7 +1,7 @@
 import type { FastifyRequest } from 'fastify';
+import { DEFAULT_TENANT } from '../../actual/hosts.ts';
 import type { Config } from '../../config.ts';
 import { Problem } from '../../protocol/problem.ts';
-import { DEFAULT_TENANT } from '../actual/access.ts';
 import { type Html, html } from './html.ts';
 
 /** Tells a household how to connect Actual to its tenant. */
@@ -18,12 +18,12 @@ export function directionsTo(name: string, request: FastifyRequest, config: Conf
   if (webRoot === undefined || base.pathname !== '/') {
     return html`<h2>How to connect</h2>
       <p>Your server's address is:</p>${address}
-      <p>${inOtherApps} Then sign in with your household's password.</p>`;
+      <p>${inOtherApps} Then sign in with your household's password or, if it uses one, your own account.</p>`;
   }
   if (isHostsTenant) {
     return html`<h2>How to connect</h2>
       <p><a role="button" href="${root}/">Open Actual</a></p>
-      <p>Sign in with your household's password. If an app asks for your server's address, it is:</p>${address}`;
+      <p>Sign in with your household's password or, if it uses one, your own account. If an app asks for your server's address, it is:</p>${address}`;
   }
   // At the root the app would show the form of the host's own tenant. This page of it asks for the server first.
   return html`<h2>How to connect</h2>
@@ -33,7 +33,7 @@ export function directionsTo(name: string, request: FastifyRequest, config: Conf
         Open Actual, and enter that address in place of any other.
         <p><a role="button" href="${root}/config-server" target="_blank">Open Actual</a></p>
       </li>
-      <li>Sign in with your household's password.</li>
+      <li>Sign in with your household's password or, if it uses one, your own account.</li>
     </ol>
     <p>Do this once on each device. From then on, Actual is at ${root}. Its desktop app takes your server's address too.</p>`;
 }

@@ -1,7 +1,9 @@
 /** What a person sees who opens the server's address, or a tenant's, in a browser. */
+
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { findPassword } from '../../actual/passwords.ts';
-import { DEFAULT_TENANT, tenantNameOf, visitorOf } from '../actual/access.ts';
+import { DEFAULT_TENANT } from '../../actual/hosts.ts';
+import { findSignIn } from '../../actual/passwords.ts';
+import { tenantNameOf, visitorOf } from '../actual/access.ts';
 import type { App, Services } from '../services.ts';
 import { directionsTo } from './directions.ts';
 import { describeRefusal, html, sendPage } from './html.ts';
@@ -19,8 +21,8 @@ export function frontDoorRoutes(app: App, services: Services): void {
 
   async function tenantDoor(request: FastifyRequest, reply: FastifyReply) {
     const name = tenantNameOf(request, services);
-    const { hash, needsBootstrap } = await findPassword(await visitorOf(request, services));
-    const canLogIn = hash !== null || needsBootstrap;
+    const { hash, needsBootstrap, hasOpenId } = await findSignIn(await visitorOf(request, services));
+    const canLogIn = hash !== null || needsBootstrap || hasOpenId;
     return sendPage(reply, `Budgets of ${name}`, canLogIn ? directionsTo(name, request, services.config) : NO_PASSWORD);
   }
 

@@ -1,18 +1,22 @@
 /** What an archive holds, and how each part of it is written in a frame. */
 import { z } from 'zod';
 import { isActualId, keyIdOfFile } from '../../actual/budgets.ts';
+import { openIdSettings } from '../../actual/openid/settings.ts';
+import { userRole } from '../../actual/users.ts';
 import { storableText } from '../../db/text.ts';
 import { describeBytes, MAX_KEYRING_BYTES } from '../../protocol/limits.ts';
 import type { Page } from '../../protocol/page.ts';
 import { attachmentId, attachmentSize } from '../../sync/attachments.ts';
 import { groupName } from '../../sync/groups.ts';
 import { KEPT_KEYRING_VERSIONS } from '../../sync/keyrings.ts';
-import { jwtSettings } from '../../tenants/settings.ts';
+import { bankSyncSettings, jwtSettings, loginSettings } from '../../tenants/settings.ts';
 
 export const FRAME = {
   header: 'H',
   tenant: 'T',
   apiKey: 'Y',
+  user: 'U',
+  grant: 'R',
   login: 'L',
   group: 'G',
   keyring: 'K',
@@ -59,16 +63,33 @@ export const RECORDS = {
     maxBytes: amount.nullable(),
     maxGroups: z.int32().min(0).nullable(),
     jwt: jwtSettings.nullable(),
+    login: loginSettings.nullable(),
+    bankSync: bankSyncSettings.nullable(),
+    openId: z.strictObject({ settings: openIdSettings, clientSecret: storableText }).nullable(),
     createdAt: time,
     /** As text, since they may hold more values than a record can. */
     prefs: storableText.refine(isJsonObject, 'must be a JSON object').nullable(),
     keys: amount,
+    users: amount,
+    grants: amount,
     logins: amount,
   }),
   apiKey: z.strictObject({ id: z.uuid(), keyHash: bytes, prefix: storableText, signingSecret: bytes, createdAt: time }),
+  user: z.strictObject({
+    id: storableText,
+    userName: storableText,
+    displayName: storableText,
+    role: userRole,
+    enabled: z.boolean(),
+    owner: z.boolean(),
+    issuer: storableText.nullable(),
+    subject: storableText.nullable(),
+  }),
+  grant: z.strictObject({ budgetId, userId: storableText, isOwner: z.boolean() }),
   login: z.strictObject({
     tokenHash: bytes,
-    passwordMark: bytes,
+    userId: storableText.nullable(),
+    passwordMark: bytes.nullable(),
     isImported: z.boolean(),
     expiresAt: time.nullable(),
     createdAt: time,
@@ -138,7 +159,9 @@ export type Entry = (GroupEntry | BudgetEntry) & {
 };
 
 export interface Access {
-  settings: Omit<z.output<typeof RECORDS.tenant>, 'keys' | 'logins'>;
+  settings: Omit<z.output<typeof RECORDS.tenant>, 'keys' | 'users' | 'grants' | 'logins'>;
+  users: z.output<typeof RECORDS.user>[];
+  grants: z.output<typeof RECORDS.grant>[];
   keys: z.output<typeof RECORDS.apiKey>[];
   logins: z.output<typeof RECORDS.login>[];
 }

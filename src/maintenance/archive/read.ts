@@ -34,13 +34,22 @@ export async function readArchive(chunks: AsyncIterable<Uint8Array>): Promise<Ar
 }
 
 async function readAccessFrames(frames: Frames): Promise<Access> {
-  const next = async <Output>(schema: z.ZodType<Output>, type: string) =>
-    parseRecord(schema, await nextFrame(frames, [type]));
-  const { keys, logins, ...settings } = await next(RECORDS.tenant, FRAME.tenant);
-  const access: Access = { settings, keys: [], logins: [] };
-  while (access.keys.length < keys) access.keys.push(await next(RECORDS.apiKey, FRAME.apiKey));
-  while (access.logins.length < logins) access.logins.push(await next(RECORDS.login, FRAME.login));
-  return access;
+  async function read<Output>(count: number, schema: z.ZodType<Output>, type: string): Promise<Output[]> {
+    const records: Output[] = [];
+    while (records.length < count) records.push(parseRecord(schema, await nextFrame(frames, [type])));
+    return records;
+  }
+  const { keys, users, grants, logins, ...settings } = parseRecord(
+    RECORDS.tenant,
+    await nextFrame(frames, [FRAME.tenant]),
+  );
+  return {
+    settings,
+    keys: await read(keys, RECORDS.apiKey, FRAME.apiKey),
+    users: await read(users, RECORDS.user, FRAME.user),
+    grants: await read(grants, RECORDS.grant, FRAME.grant),
+    logins: await read(logins, RECORDS.login, FRAME.login),
+  };
 }
 
 async function* readEntries(frames: Frames): AsyncGenerator<Entry, void> {

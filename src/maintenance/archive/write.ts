@@ -30,9 +30,12 @@ async function* framesOf({ header, access, entries }: Archive): AsyncGenerator<F
   yield { type: FRAME.end, payload: new Uint8Array(0) };
 }
 
-function* accessFrames({ settings, keys, logins }: Access): Generator<Frame, void> {
-  yield record(FRAME.tenant, RECORDS.tenant.encode({ ...settings, keys: keys.length, logins: logins.length }));
+function* accessFrames({ settings, keys, users, grants, logins }: Access): Generator<Frame, void> {
+  const counts = { keys: keys.length, users: users.length, grants: grants.length, logins: logins.length };
+  yield record(FRAME.tenant, RECORDS.tenant.encode({ ...settings, ...counts }));
   for (const key of keys) yield record(FRAME.apiKey, RECORDS.apiKey.encode(key));
+  for (const user of users) yield record(FRAME.user, user);
+  for (const grant of grants) yield record(FRAME.grant, grant);
   for (const login of logins) yield record(FRAME.login, RECORDS.login.encode(login));
 }
 

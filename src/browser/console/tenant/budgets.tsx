@@ -15,10 +15,16 @@ export function Budgets({ tenant }: { tenant: string }) {
         error={error}
         empty="No budget has been made in Actual yet."
         columns={{
-          Name: ({ name, syncId }) => (
+          Name: ({ name, syncId, owner, sharedWith }) => (
             <>
               <bdi>{name}</bdi>
               <small>{syncId ? `Sync id ${syncId}` : 'Waits for a device to upload it'}</small>
+              {owner && (
+                <small>
+                  Owned by {owner}
+                  {sharedWith.length > 0 && `, shared with ${sharedWith.join(', ')}`}
+                </small>
+              )}
             </>
           ),
           Encrypted: ({ isEncrypted }) => (isEncrypted ? 'Yes' : 'No'),

@@ -4,8 +4,9 @@ import { formatBytes } from '../parts.tsx';
 
 export type Tenant = Reply<typeof tenant>;
 
-export function describeState({ suspended, hasPassword, openBootstrap }: Tenant): string {
+export function describeState({ suspended, hasPassword, hasOpenId, openBootstrap }: Tenant): string {
   if (suspended) return 'Suspended';
+  if (hasOpenId) return 'Active, with OpenID';
   if (hasPassword) return 'Active';
   return openBootstrap ? 'Open to its first visitor' : 'No password';
 }

@@ -20,6 +20,7 @@ const EXPLANATIONS: Partial<Record<string, string>> = {
   'file-has-new-key': "The budget has a new key. The device needs the budget's new encryption password.",
   'file-needs-upload': 'The budget was reset, and waits for a device to upload it.',
   'file-not-found': 'The budget was deleted.',
+  'file-access-not-allowed': 'The budget is not shared with this user.',
 };
 
 export function Devices({ tenant }: { tenant: string }) {
@@ -35,7 +36,7 @@ export function Devices({ tenant }: { tenant: string }) {
             <>
               <bdi>{nameOf(device)}</bdi>
               <small>
-                {device.isImported ? (
+                {isShared(device) ? (
                   SHARED
                 ) : (
                   <>
@@ -57,10 +58,10 @@ export function Devices({ tenant }: { tenant: string }) {
             run={() => send('DELETE', route`tenants/${tenant}/devices/${device.id}`)}
           >
             <p>
-              It stops syncing, and keeps the budgets that it has. Whoever knows the password can log in again, so
+              It stops syncing, and keeps the budgets that it has. Whoever knows its password can log in again, so
               change that too if a device was lost.
             </p>
-            {device.isImported && <p>{SHARED} All of them are logged out.</p>}
+            {isShared(device) && <p>{SHARED} All of them are logged out.</p>}
           </Action>
         )}
       />
@@ -68,11 +69,14 @@ export function Devices({ tenant }: { tenant: string }) {
   );
 }
 
-function nameOf({ userAgent, isImported }: Device): string {
-  if (isImported) return 'Imported devices';
-  if (!userAgent) return 'Unknown app';
-  const { browser, os } = Bowser.parse(userAgent);
-  return browser.name && os.name ? `${browser.name} on ${os.name}` : userAgent;
+const isShared = ({ isImported, userName }: Device) => isImported && userName === null;
+
+function nameOf(device: Device): string {
+  const { userAgent, userName } = device;
+  if (isShared(device)) return 'Imported devices';
+  const { browser, os } = Bowser.parse(userAgent || ' ');
+  const app = browser.name && os.name ? `${browser.name} on ${os.name}` : userAgent || 'Unknown app';
+  return userName === null ? app : `${userName}: ${app}`;
 }
 
 function LastRefusal({ lastError, lastErrorAt, lastSyncAt }: Device) {

@@ -3,7 +3,7 @@ import { Action } from '../dialog.tsx';
 import { Copyable, Time } from '../parts.tsx';
 import type { Tenant } from './describe.ts';
 
-export function Invite({ name, hasPassword }: Tenant) {
+export function Invite({ name, hasPassword, hasOpenId }: Tenant) {
   async function create() {
     const { url, expiresAt } = await call<{ url: string; expiresAt: string }>('POST', route`tenants/${name}/invites`);
     const isLocal = /^(127\.|localhost$|\[::1\]$)/.test(new URL(url).hostname);
@@ -22,6 +22,7 @@ export function Invite({ name, hasPassword }: Tenant) {
       <p>
         Whoever opens the link chooses the household's password, and is shown how to connect. Any earlier link ends.
       </p>
+      {hasOpenId && <p>This tenant uses OpenID. The password logs in only if its login rules allow that.</p>}
       {hasPassword && <p>The current password works until then. Choosing a new one logs every device out.</p>}
     </Action>
   );

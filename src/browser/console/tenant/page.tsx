@@ -9,6 +9,7 @@ import { Keys } from './keys.tsx';
 import { Quota } from './quota.tsx';
 import { Settings } from './settings.tsx';
 import { Trash } from './trash.tsx';
+import { Users } from './users.tsx';
 
 export function TenantPage({ name }: { name: string }) {
   const { data: tenant, error } = useRoute<Tenant>(route`tenants/${name}`);
@@ -38,6 +39,7 @@ export function TenantPage({ name }: { name: string }) {
       </dl>
       <Budgets tenant={name} />
       <Devices tenant={name} />
+      {tenant.hasOpenId && <Users {...tenant} />}
       <Trash tenant={name} />
       <Groups tenant={name} />
       <Keys tenant={name} />

@@ -1,9 +1,12 @@
 import { route, send } from '../api.ts';
 import { Action, type Fields } from '../dialog.tsx';
 import { Section } from '../parts.tsx';
+import { BankSync } from './bank-sync.tsx';
 import type { Tenant } from './describe.ts';
+import { LoginRules } from './login-rules.tsx';
 
-export function Settings({ name, suspended, hasPassword, openBootstrap }: Tenant) {
+export function Settings(tenant: Tenant) {
+  const { name, suspended, hasPassword, openBootstrap } = tenant;
   const path = route`tenants/${name}`;
   const change = (changes: object) => send('PATCH', path, changes);
 
@@ -38,6 +41,8 @@ export function Settings({ name, suspended, hasPassword, openBootstrap }: Tenant
             <input type="password" name="password" autoComplete="new-password" required />
           </label>
         </Action>
+        <LoginRules {...tenant} />
+        <BankSync {...tenant} />
         {openBootstrap && !hasPassword && (
           <Action
             label="Close to visitors"

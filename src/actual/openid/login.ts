@@ -1,0 +1,125 @@
+/** The two halves of a login through the provider. They may run on different servers. */
+import { randomUUID } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
+import type { TenantDatabase, TenantTransaction } from '../../db/database.ts';
+import { sql } from '../../db/statements.ts';
+import { quote } from '../../protocol/problem.ts';
+import { hashSecret, randomSecret } from '../../tenants/secrets.ts';
+import { endShutOutLogins, lockTenant } from '../../tenants/tenants.ts';
+import { forgetEndedLogins } from '../logins.ts';
+import { findSignIn, invalidPassword, isPassword } from '../passwords.ts';
+import { jsonRefusal, type Refusal } from '../refusal.ts';
+import { insertUser, listUsers, requireRoomForUser, saveUser, type User } from '../users.ts';
+import type { Outbound } from './outbound.ts';
+import { authorizationUrl, describeFailure, type Identity, openProvider, redeem } from './provider.ts';
+import { callbackUrl, findOpenId, type OpenId, returnOriginOf } from './settings.ts';
+
+/** For a provider that does not say how long its token holds. */
+const ASSUMED_TOKEN_SECONDS = 3600;
+
+export interface OpenIdContext {
+  db: TenantDatabase;
+  tenant: string;
+  baseDomain: string | undefined;
+  outbound: Outbound;
+}
+
+const STATE = { tenantId: 'uuid', stateHash: 'bytea' } as const;
+const REQUEST = { codeVerifier: 'text', returnOrigin: 'text', mayCreateOwner: 'boolean' } as const;
+const addRequest = sql.none('openid/add-request', { ...STATE, ...REQUEST });
+const takeRequest = sql.oneOrNone('openid/take-request', STATE, REQUEST);
+const insertLogin = sql.none('logins/create-for-user', {
+  tenantId: 'uuid',
+  tokenHash: 'bytea',
+  userId: 'text',
+  seconds: 'double precision | null',
+});
+
+/** The caller gets Actual's bare reason, and the log what is behind it. */
+function refusal(reason: string, cause?: string): Refusal {
+  return Object.assign(jsonRefusal(400, reason), { cause });
+}
+
+const failAs = (reason: string) => (error: unknown) => Promise.reject(refusal(reason, describeFailure(error)));
+
+async function requireOpenId(db: TenantDatabase): Promise<OpenId> {
+  const openId = await findOpenId(db);
+  if (!openId) throw refusal('openid-not-configured');
+  return openId;
+}
+
+/** Resolves to the provider's URL, to which the app then goes. */
+export async function startLogin(
+  { db, tenant, baseDomain, outbound }: OpenIdContext,
+  { returnUrl, password }: Record<string, unknown>,
+): Promise<string> {
+  const openId = await requireOpenId(db);
+  const returnOrigin = returnOriginOf(returnUrl, openId.settings);
+  if (returnOrigin === undefined) throw refusal('Invalid redirect URL');
+  // The first to log in becomes the owner, so that must be someone who knows the password.
+  const signIn = await findSignIn(db);
+  const mayCreateOwner = !signIn.hasUsers;
+  if (mayCreateOwner && signIn.hash !== null && !(await isPassword(password, signIn))) throw invalidPassword();
+
+  const [state, codeVerifier] = [randomSecret(), randomSecret()];
+  const redirectUri = callbackUrl(openId.settings, tenant, baseDomain);
+  const url = await openProvider(openId, outbound)
+    .then((provider) => authorizationUrl(provider, { redirectUri, state, codeVerifier }))
+    .catch(failAs('openid-setup-failed'));
+  await addRequest(db, { stateHash: hashSecret(state), codeVerifier, returnOrigin, mayCreateOwner });
+  return url;
+}
+
+/** Resolves to the app's URL, with the new login's token. */
+export async function finishLogin(
+  { db, tenant, baseDomain, outbound }: OpenIdContext,
+  { code, state, iss }: Record<string, unknown>,
+): Promise<string> {
+  if (!code || typeof code !== 'string') throw refusal('missing-authorization-code');
+  if (!state || typeof state !== 'string') throw refusal('missing-state');
+  const openId = await requireOpenId(db);
+  const request = await takeRequest(db, { stateHash: hashSecret(state) });
+  if (!request) throw refusal('invalid-or-expired-state');
+
+  const attempt = { ...request, state, redirectUri: callbackUrl(openId.settings, tenant, baseDomain) };
+  const provider = await openProvider(openId, outbound).catch(failAs('openid-setup-failed'));
+  const answer = { code, iss: iss === undefined ? iss : String(iss) };
+  const identity = await redeem(openId, provider, attempt, answer).catch(failAs('openid-grant-failed'));
+
+  const token = randomSecret();
+  await db.transaction(async (tx) => {
+    await lockTenant(tx);
+    // OpenID may have been switched off, or to another provider, during the exchange.
+    if (!isDeepStrictEqual(await findOpenId(tx), openId)) throw refusal('invalid-or-expired-state');
+    const { createUsers, expiresIn } = (await findSignIn(tx)).rules;
+    const user = await admit(tx, identity, request.mayCreateOwner, createUsers === true);
+    const seconds = expiresIn === 'provider' ? (identity.expiresIn ?? ASSUMED_TOKEN_SECONDS) : expiresIn;
+    await insertLogin(tx, { tokenHash: hashSecret(token), userId: user.id, seconds });
+    await forgetEndedLogins(tx);
+  });
+  return `${request.returnOrigin}/openid-cb?token=${token}`;
+}
+
+/** A name finds a user only until their first login, so whoever takes that name at the provider later gets nothing. */
+async function admit(tx: TenantTransaction, identity: Identity, mayCreateOwner: boolean, mayCreateUser: boolean) {
+  const { issuer, subject, userName, name, email } = identity;
+  const turnAway = (why: string) => refusal('openid-grant-failed', `The provider's user ${quote(userName)} ${why}.`);
+  const users = await listUsers(tx);
+  const linked = users.find((user) => user.issuer === issuer && user.subject === subject);
+  const known = linked ?? users.find((user) => user.userName === userName);
+  if (known) {
+    if (!linked && known.subject !== null) throw turnAway('has the name of a user who is linked to another account');
+    if (!known.enabled) throw turnAway('is disabled');
+    await saveUser(tx, { ...known, issuer, subject, displayName: known.displayName || (name ?? '') });
+    return known;
+  }
+
+  const owner = users.length === 0;
+  if (!(owner ? mayCreateOwner : mayCreateUser)) throw turnAway("is not in the tenant's directory");
+  requireRoomForUser(users);
+  const [displayName, role] = [name ?? email ?? userName, owner ? 'ADMIN' : 'BASIC'] as const;
+  const user: User = { id: randomUUID(), userName, displayName, role, enabled: true, owner, issuer, subject };
+  await insertUser(tx, user);
+  await endShutOutLogins(tx);
+  return user;
+}

@@ -1,0 +1,40 @@
+import type { Command } from 'commander';
+import { disableOpenId } from '../actual/openid/switch.ts';
+import { unlinkUser } from '../actual/users.ts';
+import { describeUsers } from '../maintenance/users.ts';
+import { addCommandForTenant, type TenantOptions } from './arguments.ts';
+import { withTenant } from './database.ts';
+import { report, table } from './output.ts';
+
+export function register(program: Command): void {
+  const user = program.command('user').description("see a tenant's users of Actual, and let them back in");
+
+  addCommandForTenant(user, 'list', 'list the users, and name the provider').action(async (options: TenantOptions) => {
+    const { users, openId } = await withTenant(options.tenant, (db, { name }, config) =>
+      describeUsers(db, name, config.SYNCLINE_BASE_DOMAIN),
+    );
+    const rows = users.map(({ id, userName, role, owner, enabled, isLinked }) => [
+      id,
+      JSON.stringify(userName),
+      owner ? 'OWNER' : role,
+      enabled ? 'enabled' : 'disabled',
+      isLinked ? 'yes' : 'no',
+    ]);
+    const provider = openId ? `OpenID: ${openId.issuer}, which returns to ${openId.redirectUri}` : 'OpenID is off.';
+    report(options, { users, openId }, `${provider}\n${table(['ID', 'NAME', 'ROLE', 'STATE', 'LINKED'], rows)}`);
+  });
+
+  addCommandForTenant(user, 'unlink <name>', "let the next login with this name take the user's place").action(
+    async (name: string, options: TenantOptions) => {
+      await withTenant(options.tenant, (db) => unlinkUser(db, name));
+      report(options, { name, unlinked: true }, `Unlinked ${JSON.stringify(name)}, and ended their logins.`);
+    },
+  );
+
+  addCommandForTenant(user, 'disable-openid', 'go back to the password alone; deletes the users, and ends every login')
+    .requiredOption('--yes', 'confirm')
+    .action(async (options: TenantOptions) => {
+      await withTenant(options.tenant, disableOpenId);
+      report(options, { hasOpenId: false }, 'OpenID is off. Whoever has the password sees every budget.');
+    });
+}

@@ -1,0 +1,66 @@
+import { z } from 'zod';
+import { disableOpenId } from '../../actual/openid/switch.ts';
+import { unlinkUser, userRole } from '../../actual/users.ts';
+import type { Database } from '../../db/database.ts';
+import { describeUsers } from '../../maintenance/users.ts';
+import { openTenant } from '../../tenants/tenants.ts';
+import type { App, Services } from '../services.ts';
+import { ownedParams, tenantParams } from './tenants.ts';
+
+const user = z.object({
+  id: z.string(),
+  userName: z.string(),
+  displayName: z.string(),
+  role: userRole,
+  enabled: z.boolean(),
+  owner: z.boolean(),
+  isLinked: z.boolean().describe('Bound to an account at the provider, by their first login'),
+});
+export const userList = z
+  .object({
+    users: z.array(user),
+    openId: z.object({ issuer: z.string(), clientId: z.string(), redirectUri: z.string() }).nullable(),
+  })
+  .meta({ id: 'UserList' });
+
+const tags = ['admin'];
+const loggedOut = { 204: z.undefined().describe('Holds on every server within 5 seconds') };
+const list = {
+  operationId: 'listUsers',
+  summary: "List a tenant's users of Actual, with its provider",
+  tags,
+  params: tenantParams,
+  response: { 200: userList },
+};
+const unlink = {
+  operationId: 'unlinkUser',
+  summary: "End a user's logins, and let the next login with their name take their place",
+  tags,
+  params: ownedParams,
+  response: loggedOut,
+};
+const disable = {
+  operationId: 'disableOpenId',
+  summary: 'Go back to the password alone. Deletes the users and ends every login',
+  tags,
+  params: tenantParams,
+  response: loggedOut,
+};
+
+export function userRoutes(app: App, { config, logins }: Services, db: Database): void {
+  app.get('/tenants/:name/users', { schema: list }, async ({ params: { name } }) => {
+    return describeUsers(await openTenant(db, name), name, config.SYNCLINE_BASE_DOMAIN);
+  });
+
+  app.delete('/tenants/:name/users/:id/link', { schema: unlink }, async ({ params }, reply) => {
+    await unlinkUser(await openTenant(db, params.name), params.id);
+    logins.forget();
+    reply.code(204).send();
+  });
+
+  app.delete('/tenants/:name/openid', { schema: disable }, async ({ params }, reply) => {
+    await disableOpenId(await openTenant(db, params.name));
+    logins.forget();
+    reply.code(204).send();
+  });
+}

@@ -1,0 +1,300 @@
+import { generateKeyPair } from 'jose';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { isPublicAddress, reachOf } from '../../src/actual/openid/addresses.ts';
+import { callbackUrl } from '../../src/actual/openid/settings.ts';
+import { actualClient, addHousehold, logIn, PASSWORD } from '../support/actual.ts';
+import {
+  ALLOW_LOOPBACK,
+  addFamily,
+  addOpenIdTenant,
+  CLIENT,
+  openIdSteps,
+  startOpenIdProvider,
+  visitCallback,
+} from '../support/openid.ts';
+import { startTestServer, useServer } from '../support/server.ts';
+
+const world = useServer({ ...ALLOW_LOOPBACK, SYNCLINE_TRUST_PROXY: 'loopback' });
+
+async function startOther(settings = ALLOW_LOOPBACK) {
+  const server = await startTestServer(world.db, settings);
+  onTestFinished(server.stop);
+  return server;
+}
+
+const statusOf = async (device) => (await device.get('/account/validate')).status;
+const methodsOf = async ({ url }) =>
+  (await actualClient(url).get('/account/login-methods')).body.methods.map(
+    ({ method, active }) => `${method} ${active}`,
+  );
+const tryPassword = ({ url }) =>
+  actualClient(url).call('/account/login', { loginMethod: 'password', password: PASSWORD });
+const countLogins = async ({ id }) =>
+  (await world.sql('SELECT 1 FROM actual_logins WHERE tenant_id = $1 AND user_id IS NOT NULL', [id])).length;
+
+describe('the address rule', () => {
+  test('takes only global unicast addresses for public', () => {
+    const closed = `0.0.0.0 10.1.2.3 100.64.0.1 127.0.0.1 169.254.1.1 172.16.0.1 192.0.0.8 192.0.2.1 192.168.1.1 198.18.0.1
+      224.0.0.1 240.0.0.1 255.255.255.255 :: ::1 ::ffff:10.0.0.1 ::ffff:8.8.8.8 ::a00:1 64:ff9b::a00:1 64:ff9b:1::1 100::1 2001::1
+      2001:db8::1 2002:a00:1:: fc00::1 fd12::1 fe80::1 fec0::1 ff02::1 name`;
+    expect(closed.split(/\s+/).filter(isPublicAddress)).toEqual([]);
+    expect(['8.8.8.8', '172.32.0.1', '2606:4700::1'].every(isPublicAddress)).toBe(true);
+  });
+
+  test.each([
+    ['https://id.example.com/x', 'public'],
+    ['https://8.8.8.8', 'public'],
+    ['http://id.example.com', 'none'],
+    ['https://user@id.example.com', 'none'],
+    ['https://0x7f.1', 'none'],
+    ['https://2130706433', 'none'],
+    ['https://[::ffff:127.0.0.1]', 'none'],
+    ['ftp://id.home', 'none'],
+    ['http://ID.home:9000', 'any'],
+    ['http://sub.id.home', 'none'],
+    ['https://10.0.0.5', 'any'],
+    ['https://10.0.0.5:8443', 'none'],
+  ])('%s may reach %s', (url, reach) => expect(reachOf(new URL(url), ['id.home', '10.0.0.5:443'])).toBe(reach));
+
+  test('keeps the server from connecting to a provider on loopback, by address or by name', async () => {
+    const [{ url }, provider] = [await startOther({}), await startOpenIdProvider()];
+    const home = await addHousehold({ ...world, url });
+    const byName = provider.url.replace('http://127.0.0.1', 'https://localhost');
+    const endpoints = { authorization_endpoint: byName, token_endpoint: byName, userinfo_endpoint: byName };
+    for (const changes of [
+      {},
+      { discoveryURL: byName },
+      { discoveryURL: '', issuer: endpoints, authMethod: 'oauth2' },
+    ]) {
+      const { status, body } = await openIdSteps(home.url, provider).enable(home, changes);
+      expect([status, body.reason, body.details]).toEqual([
+        400,
+        'configuration-error',
+        expect.stringContaining('SYNCLINE_OPENID_ALLOW'),
+      ]);
+    }
+    expect([provider.requests, await statusOf(home)]).toEqual([[], 200]);
+  });
+
+  test('holds for what an allowed provider points to, and its replies are bounded', async () => {
+    const [provider, other] = [await startOpenIdProvider(), await startOpenIdProvider()];
+    const { url } = await startOther({ SYNCLINE_OPENID_ALLOW: new URL(provider.url).host });
+    const home = await addHousehold({ ...world, url });
+    const redirect = (_request, response) => void response.writeHead(302, { location: other.url + discovery });
+    const discovery = '/.well-known/openid-configuration';
+    for (const answer of [
+      () => ({ ...provider.metadata, jwks_uri: other.metadata.jwks_uri }),
+      () => ({ ...provider.metadata, authorization_endpoint: 'javascript:alert(1)' }),
+      () => ({ ...provider.metadata, padding: 'x'.repeat(600_000) }),
+      redirect,
+    ]) {
+      provider.routes[discovery] = answer;
+      expect((await openIdSteps(home.url, provider).enable(home)).body.reason).toBe('configuration-error');
+    }
+    expect(other.requests).toEqual([]);
+  });
+});
+
+test("a tenant's callback is bare only where it is the host's", () => {
+  const of = (server_hostname, tenant, domain) =>
+    callbackUrl({ server_hostname }, tenant, domain).replace('/openid/callback', '/…');
+  expect(of('https://s.example', 'default')).toBe('https://s.example/…');
+  expect(of('https://home.s.example', 'home', 's.example')).toBe('https://home.s.example/…');
+  expect(of('https://s.example/t/default', 'default')).toBe('https://s.example/…/default');
+  expect(of('https://s.example/sync/t/home', 'home')).toBe('https://s.example/sync/…/home');
+  expect(of('https://old.example', 'home', 's.example')).toBe('https://old.example/…/home');
+});
+
+test('the first login needs the password and makes the owner, who gets the budgets, and the password then ends', async () => {
+  const home = await addOpenIdTenant(world);
+  const shared = actualClient(home.url, (await tryPassword(home)).body.data.token);
+  await shared.createBudget();
+  expect(await methodsOf(home)).toEqual(['password 0', 'openid 1']);
+  expect((await home.start({ password: 'wrong' })).body.reason).toBe('invalid-password');
+
+  const ada = await home.logIn('ada');
+  expect((await ada.get('/account/validate')).body.data).toMatchObject({
+    userName: 'ada',
+    displayName: 'ada Smith',
+    permission: 'ADMIN',
+  });
+  expect((await ada.get('/sync/list-user-files')).body.data).toMatchObject([{ owner: ada.id }]);
+  expect([await methodsOf(home), await statusOf(shared), (await tryPassword(home)).status]).toEqual([
+    ['openid 1'],
+    401,
+    400,
+  ]);
+  expect(
+    await world.sql('SELECT 1 FROM logins WHERE tenant_id = $1 AND user_id IS NOT NULL', [home.tenant.id]),
+  ).toEqual([]);
+
+  home.provider.stop();
+  expect((await home.start()).body.reason).toBe('openid-setup-failed');
+  await home.admin('PATCH', '', { login: { allowPassword: true } });
+  const rescued = actualClient(home.url, (await tryPassword(home)).body.data.token);
+  expect([await statusOf(shared), await statusOf(rescued)]).toEqual([401, 200]);
+
+  expect((await rescued.call('/openid/disable', { password: 'wrong' })).status).toBe(401);
+  await rescued.call('/openid/disable', { password: PASSWORD });
+  expect([await methodsOf(home), await statusOf(ada), await statusOf(rescued)]).toEqual([['password 1'], 401, 401]);
+  expect((await (await logIn(home.url)).get('/sync/list-user-files')).body.data).toMatchObject([
+    { owner: home.tenant.id },
+  ]);
+});
+
+test('a state works once, on any server, and only at its own tenant', async () => {
+  const [home, neighbour, other] = [
+    await addOpenIdTenant(world),
+    await addOpenIdTenant(world, { name: 'default' }),
+    await startOther(),
+  ];
+  const callback = await home.authorize('ada');
+  expect(callback).toContain(`${world.url}/openid/callback/${home.tenant.name}?`);
+  const refused = { status: 400, reason: 'invalid-or-expired-state' };
+  for (const wrong of [`/${neighbour.tenant.name}?`, '?']) {
+    expect(await visitCallback(callback.replace(`/${home.tenant.name}?`, wrong))).toEqual(refused);
+  }
+  expect(await visitCallback(`${callback}x`)).toEqual(refused);
+
+  const answers = await Promise.all(
+    [world, other, world, other].map(({ url }) => visitCallback(callback.replace(world.url, url))),
+  );
+  expect(answers.map(({ status }) => status).sort()).toEqual([302, 400, 400, 400]);
+
+  const late = await home.authorize('ada');
+  await world.sql('UPDATE openid_requests SET expires_at = now() WHERE tenant_id = $1', [home.tenant.id]);
+  expect(await visitCallback(late)).toEqual(refused);
+  expect([await countLogins(home.tenant), await countLogins(neighbour.tenant)]).toEqual([1, 0]);
+});
+
+test('an ID token with a wrong issuer, audience, signature, time or subject logs nobody in', async () => {
+  const home = await addOpenIdTenant(world);
+  const { privateKey: key } = await generateKeyPair('RS256');
+  const claims = [{ iss: 'http://127.0.0.1/other' }, { aud: 'another app' }, { exp: 1 }, { sub: 'another' }];
+  for (const faults of [{ key }, ...claims.map((wrong) => ({ claims: wrong }))]) {
+    expect(await visitCallback(await home.authorize('ada', faults))).toEqual({
+      status: 400,
+      reason: 'openid-grant-failed',
+    });
+  }
+  expect((await visitCallback(`${await home.authorize('ada')}&iss=http://127.0.0.1/other`)).status).toBe(400);
+  expect(await countLogins(home.tenant)).toBe(0);
+  await home.logIn('ada');
+});
+
+test("a token is sent only to the tenant's own app, or to the desktop app", async () => {
+  const { ada, enable, start, provider, url } = await addFamily(world);
+  const elsewhere = [
+    'https://example.com',
+    'http://127.0.0.1:1',
+    'http://localhost.example.com',
+    `${world.url}@example.com`,
+  ];
+  for (const returnUrl of elsewhere) {
+    expect((await start({ returnUrl })).body.reason, returnUrl).toBe('Invalid redirect URL');
+  }
+  const desktop = (await start({ returnUrl: 'http://localhost:3010/any?where#' })).body.data.returnUrl;
+  expect((await visitCallback(provider.authorize(desktop, 'ada'))).location).toMatch(
+    /^http:\/\/localhost:3010\/openid-cb\?token=[\w-]+$/,
+  );
+  expect((await start({ returnUrl: 'javascript://localhost/%0Aalert(1)' })).body.reason).toBe('Invalid redirect URL');
+  for (const server_hostname of [url.replace('127.0.0.1', 'example.com'), `${world.url}/t/another`]) {
+    expect((await enable(ada, { server_hostname })).body.details).toMatch(/not this tenant's address/);
+  }
+});
+
+test('a user is their account at the provider, not its name, until the operator unlinks them', async () => {
+  const home = await addFamily(world);
+  const bo = await home.addUser('bo@example.com');
+  const impostor = { sub: 'new', email: 'bo@example.com' };
+  await expect(home.logIn(impostor)).rejects.toThrow('openid-grant-failed');
+  await expect(home.logIn('stranger')).rejects.toThrow('openid-grant-failed');
+  expect((await home.logIn({ sub: 'sub of bo@example.com', preferred_username: 'ada' })).id).toBe(bo.id);
+
+  await home.admin('DELETE', `/users/${bo.id}/link`);
+  expect(await statusOf(bo)).toBe(401);
+  await expect(home.logIn({ ...impostor, email_verified: false })).rejects.toThrow('openid-grant-failed');
+  expect((await home.logIn(impostor)).id).toBe(bo.id);
+
+  await home.admin('PATCH', '', { login: { createUsers: true } });
+  expect((await (await home.logIn('stranger')).get('/account/validate')).body.data.permission).toBe('BASIC');
+  await home.admin('DELETE', '/openid');
+  expect((await home.admin('GET', '/users')).body).toEqual({ users: [], openId: null });
+  await logIn(home.url);
+});
+
+test('of two first logins at once, one makes the owner', async () => {
+  const home = await addOpenIdTenant(world);
+  const callbacks = [await home.authorize('ada'), await home.authorize('bo')];
+  expect((await Promise.all(callbacks.map(visitCallback))).map(({ status }) => status).sort()).toEqual([302, 400]);
+});
+
+test('a provider of plain OAuth 2 is given by its endpoints', async () => {
+  const [home, provider] = [await addHousehold(world), await startOpenIdProvider()];
+  const steps = openIdSteps(home.url, provider);
+  const settings = { discoveryURL: undefined, issuer: { name: 'Plain', ...provider.endpoints } };
+  expect((await steps.enable(home, settings)).body.details).toMatch(/jwks_uri/);
+  await steps.enable(home, { ...settings, authMethod: 'oauth2' });
+  expect((await (await steps.logIn({ id: 42, login: 'ada' })).get('/account/validate')).body.data.userName).toBe('ada');
+});
+
+test('settings are taken as people paste them, and the secret is never shown, logged or plainly exported', async () => {
+  const [home, provider] = [await addHousehold(world), await startOpenIdProvider()];
+  const steps = openIdSteps(home.url, provider);
+  const pasted = {
+    discoveryURL: ` ${provider.url}/ `,
+    client_secret: `${CLIENT.client_secret}\n`,
+    server_hostname: `${home.url}/`,
+  };
+  await steps.enable(home, pasted);
+  const visitor = actualClient(home.url);
+  const review = await visitor.call('/openid/config', { password: PASSWORD });
+  const confirm = async (changes) =>
+    (await visitor.call('/account/bootstrap', { openId: { ...review.body.data.openId, ...changes } })).status;
+  expect([await confirm({}), await confirm({ client_id: 'another' })]).toEqual([200, 400]);
+  await steps.logIn('ada');
+
+  const path = `/v1/admin/tenants/${home.tenant.name}`;
+  const listings = await Promise.all(['', '/users', '/archive'].map((part) => world.admin.request('GET', path + part)));
+  const shown = [review, ...listings].map(({ bytes }) => bytes.toString()).join() + JSON.stringify(world.logs);
+  expect(shown).toContain(CLIENT.client_id);
+  expect(shown).not.toContain(CLIENT.client_secret);
+});
+
+test.for([
+  [90, 90, 90],
+  ['provider', null, 600],
+  [null, null, null],
+])('with expiresIn %s, a login by password lasts %s seconds, and one by OpenID %s', async ([expiresIn, ...seconds]) => {
+  const home = await addFamily(world, { login: { expiresIn, allowPassword: true } });
+  const shared = actualClient(home.url, (await tryPassword(home)).body.data.token);
+  const query = `SELECT round(extract(epoch FROM expires_at - created_at))::integer AS seconds
+    FROM standing_logins WHERE tenant_id = $1 ORDER BY user_id NULLS FIRST`;
+  expect((await world.sql(query, [home.tenant.id])).map((row) => row.seconds)).toEqual(seconds);
+
+  await world.sql('UPDATE actual_logins SET expires_at = now() WHERE tenant_id = $1', [home.tenant.id]);
+  for (const device of [shared, home.ada]) {
+    await expect
+      .poll(async () => (await device.get('/account/validate')).body.reason, { timeout: 10_000 })
+      .toBe('token-expired');
+  }
+});
+
+test('a trusted proxy logs in with the password in its header, and no other peer does', async () => {
+  const { name } = await world.addTenant({ password: 'Grüße', login: { header: true } });
+  const [trusting, wary] = [world, await startOther({})].map(({ url }) => actualClient(`${url}/t/${name}`));
+  const viaProxy = async (visitor, password) => {
+    const headers = {
+      'x-actual-password': password && Buffer.from(password).toString('latin1'),
+      'x-forwarded-for': '127.0.0.1',
+    };
+    const { status, body } = await visitor.call('/account/login', { loginMethod: 'header', password: '' }, headers);
+    return `${status} ${body.reason ?? (await statusOf(actualClient(visitor.url, body.data.token)))}`;
+  };
+  expect(await methodsOf(trusting)).toEqual(['password 0', 'header 1']);
+  expect(await viaProxy(trusting, 'Grüße')).toBe('200 200');
+  expect(await viaProxy(trusting, 'wrong')).toBe('400 invalid-password');
+  expect(await viaProxy(trusting, undefined)).toBe('200 invalid-header');
+  expect(await viaProxy(wary, 'Grüße')).toBe('200 proxy-not-trusted');
+  await logIn(wary.url, 'Grüße');
+});
