@@ -30,5 +30,5 @@ spec:
         # PostgreSQL and PgBouncer
         - port: 5432
         - port: 6432
-        # The signing keys of tenants' identity providers
+        # Tenants' identity providers
         - port: 443

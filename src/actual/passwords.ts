@@ -38,7 +38,7 @@ const insertLogin = sql.count('logins/create', {
 
 export type SignIn = RowOf<typeof findSignIn>;
 
-export const invalidPassword = () => jsonRefusal(400, 'invalid-password');
+const invalidPassword = () => jsonRefusal(400, 'invalid-password');
 const isArgon2 = (hash: string) => hash.startsWith('$argon2');
 
 function requirePassword(password: unknown): string {
@@ -52,8 +52,8 @@ function matches(password: string, hash: string): Promise<boolean> {
 }
 
 /** Also for a password that logs nobody in any more, but still guards the settings of OpenID. */
-export async function isPassword(given: unknown, { hash }: SignIn): Promise<boolean> {
-  return typeof given === 'string' && given !== '' && hash !== null && matches(given, hash);
+export async function checkPassword(given: unknown, { hash }: SignIn, refusal = invalidPassword): Promise<void> {
+  if (typeof given !== 'string' || hash === null || !(await matches(given, hash))) throw refusal();
 }
 
 async function createLogin(tx: TenantQueries, passwordHash: string, { rules }: SignIn): Promise<string | undefined> {

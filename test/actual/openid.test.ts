@@ -129,7 +129,7 @@ test('the first login needs the password and makes the owner, who gets the budge
   ).toEqual([]);
 
   home.provider.stop();
-  expect((await home.start()).body.reason).toBe('openid-setup-failed');
+  for (let turn = 0; turn < 6; turn++) expect((await home.start()).body.reason).toBe('openid-setup-failed');
   await home.admin('PATCH', '', { login: { allowPassword: true } });
   const rescued = actualClient(home.url, (await tryPassword(home)).body.data.token);
   expect([await statusOf(shared), await statusOf(rescued)]).toEqual([401, 200]);

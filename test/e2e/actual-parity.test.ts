@@ -4,6 +4,7 @@ import { actualClient, addHousehold, encodeSync, PASSWORD } from '../support/act
 import { message, messages, referenceHash, stamp, timestampsOf } from '../support/messages.ts';
 import { useServer } from '../support/server.ts';
 import { startActualServer } from './actual-server.ts';
+import { transcriptOf } from './transcript.ts';
 
 const world = useServer();
 let actual;
@@ -12,22 +13,7 @@ beforeAll(async () => {
 });
 afterAll(() => actual?.stop());
 
-const RANDOM = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g;
-
-/** Each answer, with the ids that a server draws numbered in their order of appearance. */
-async function transcriptOf(url) {
-  const transcript = [];
-  const ids = [];
-  const numbered = (id) => `id ${ids.includes(id) ? ids.indexOf(id) : ids.push(id) - 1}`;
-  await script(url, async (step, request) => {
-    const { status, headers, bytes, body } = await request;
-    const text = JSON.stringify(body ?? bytes.toString(), (key, value) => (key === 'token' ? 'a token' : value));
-    const [type, method] = ['content-type', 'x-actual-sync-method'].map((name) => headers.get(name));
-    transcript.push({ step, status, type, method, body: JSON.parse(text.replace(RANDOM, numbered)) });
-    return body;
-  });
-  return transcript;
-}
+const transcriptAt = (url) => transcriptOf((note) => script(url, note));
 
 async function script(url, note) {
   const visitor = actualClient(url);
@@ -132,8 +118,8 @@ async function budgetScript(device, note) {
 
 test('both servers give the same answers', async () => {
   const { name } = await world.addTenant({ openBootstrap: true });
-  const theirs = await transcriptOf(actual.url);
-  const ours = await transcriptOf(`${world.url}/t/${name}`);
+  const theirs = await transcriptAt(actual.url);
+  const ours = await transcriptAt(`${world.url}/t/${name}`);
   expect(theirs.length).toBeGreaterThan(100);
   for (const [index, answer] of theirs.entries()) expect.soft(ours[index], answer.step).toEqual(answer);
 });

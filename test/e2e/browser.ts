@@ -12,11 +12,12 @@ export const launchBrowser = () => chromium.launch(launchOptions());
 /** A Chromium with one new profile on disk, which is removed when it closes. */
 export const launchProfileOnDisk = () => chromium.launchPersistentContext('', launchOptions());
 
-/** Opens `url` in a new profile that can reach no other origin. Actual's app would look for a newer release. */
-export async function openPage(browser, url, options = {}) {
+/** Opens `url` in a new profile that can reach no other origin than its own and `alsoAt`. */
+export async function openPage(browser, url, { alsoAt = undefined, ...options } = {}) {
   const context = await browser.newContext({ locale: 'en-US', ...options });
+  // Actual's app would look for a newer release of itself.
   await context.route(
-    ({ origin }) => origin !== new URL(url).origin,
+    ({ origin }) => origin !== new URL(url).origin && origin !== alsoAt,
     (route) => route.abort(),
   );
   const page = await context.newPage();

@@ -7,7 +7,7 @@ import { quote } from '../../protocol/problem.ts';
 import { hashSecret, randomSecret } from '../../tenants/secrets.ts';
 import { endShutOutLogins, lockTenant } from '../../tenants/tenants.ts';
 import { forgetEndedLogins } from '../logins.ts';
-import { findSignIn, invalidPassword, isPassword } from '../passwords.ts';
+import { findSignIn, type SignIn } from '../passwords.ts';
 import { jsonRefusal, type Refusal } from '../refusal.ts';
 import { insertUser, listUsers, requireRoomForUser, saveUser, type User } from '../users.ts';
 import type { Outbound } from './outbound.ts';
@@ -51,7 +51,8 @@ async function requireOpenId(db: TenantDatabase): Promise<OpenId> {
 /** Resolves to the provider's URL, to which the app then goes. */
 export async function startLogin(
   { db, tenant, baseDomain, outbound }: OpenIdContext,
-  { returnUrl, password }: Record<string, unknown>,
+  returnUrl: unknown,
+  requirePassword: (signIn: SignIn) => Promise<void>,
 ): Promise<string> {
   const openId = await requireOpenId(db);
   const returnOrigin = returnOriginOf(returnUrl, openId.settings);
@@ -59,7 +60,7 @@ export async function startLogin(
   // The first to log in becomes the owner, so that must be someone who knows the password.
   const signIn = await findSignIn(db);
   const mayCreateOwner = !signIn.hasUsers;
-  if (mayCreateOwner && signIn.hash !== null && !(await isPassword(password, signIn))) throw invalidPassword();
+  if (mayCreateOwner && signIn.hash !== null) await requirePassword(signIn);
 
   const [state, codeVerifier] = [randomSecret(), randomSecret()];
   const redirectUri = callbackUrl(openId.settings, tenant, baseDomain);

@@ -2,7 +2,7 @@ import proxyAddr from '@fastify/proxy-addr';
 import type { FastifyRequest } from 'fastify';
 import type { LoginLimit } from '../../actual/login-limit.ts';
 import { startLogin } from '../../actual/openid/login.ts';
-import { bootstrap, changePassword, findSignIn, logIn, type SignIn } from '../../actual/passwords.ts';
+import { bootstrap, changePassword, checkPassword, findSignIn, logIn, type SignIn } from '../../actual/passwords.ts';
 import { findPrefs, mergePrefs } from '../../actual/prefs.ts';
 import { jsonRefusal } from '../../actual/refusal.ts';
 import type { App, Services } from '../services.ts';
@@ -53,12 +53,8 @@ export function accountRoutes(app: App, services: Services, limitLogins: LoginLi
     const address = request.ip ?? '';
     const db = await visitorOf(request, services);
     const { password, openId } = await readFields(request);
-    const isReview = openId !== undefined && password === undefined;
-    return ok(
-      await limitLogins(db, address, async () =>
-        isReview ? confirmOpenId(db, openId) : { token: await bootstrap(db, password) },
-      ),
-    );
+    if (openId !== undefined && password === undefined) return ok(await confirmOpenId(db, openId));
+    return ok({ token: await limitLogins(db, address, () => bootstrap(db, password)) });
   });
 
   app.post('/account/login', async (request) => {
@@ -70,7 +66,9 @@ export function accountRoutes(app: App, services: Services, limitLogins: LoginLi
     const method = methods.find((offered) => offered === fields.loginMethod) ?? methods.at(-1);
     if (method === 'openid') {
       const context = await openIdContextOf(request, services, db);
-      return ok({ returnUrl: await limitLogins(db, address, () => startLogin(context, fields)) });
+      // Only a wrong password counts as a failure, so that a provider's outage locks nobody out.
+      const guard = (signIn: SignIn) => limitLogins(db, address, () => checkPassword(fields.password, signIn));
+      return ok({ returnUrl: await startLogin(context, fields.returnUrl, guard) });
     }
     // Actual's API client names no method, and brings the password itself.
     const password = method === 'header' && !fields.password ? passwordFromProxy(request) : fields.password;

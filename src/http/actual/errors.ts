@@ -16,7 +16,7 @@ function toRefusal(error: unknown, request: FastifyRequest, reply: FastifyReply)
   if (error instanceof Refusal) {
     request.trace.code = error.message;
     request.trace.error = error.cause;
-    if (error.status === 401 && error.message !== 'invalid-password')
+    if (error.status === 401 && !error.message.startsWith('invalid-'))
       request.trace.error = error.message === 'token-expired' ? EXPIRED_LOGIN : UNKNOWN_LOGIN;
     return error;
   }

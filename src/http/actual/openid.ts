@@ -4,7 +4,7 @@ import type { LoginLimit } from '../../actual/login-limit.ts';
 import { finishLogin, type OpenIdContext } from '../../actual/openid/login.ts';
 import { findOpenId, misconfigured, type OpenIdSettings, parseOpenId } from '../../actual/openid/settings.ts';
 import { disableOpenId, enableOpenId } from '../../actual/openid/switch.ts';
-import { findSignIn, invalidPassword, isPassword } from '../../actual/passwords.ts';
+import { checkPassword, findSignIn } from '../../actual/passwords.ts';
 import { jsonRefusal } from '../../actual/refusal.ts';
 import type { TenantDatabase } from '../../db/database.ts';
 import { notFound } from '../errors.ts';
@@ -60,9 +60,11 @@ export function openIdRoutes(app: App, services: Services, limitLogins: LoginLim
     const call = await readCall(request, services);
     await authorize(call, 'admin');
     const { db, fields } = call;
-    await limitLogins(db, address, async () => {
-      if (!(await isPassword(fields.password, await findSignIn(db)))) throw jsonRefusal(401, 'invalid-password');
-    });
+    if (!fields.password) throw jsonRefusal(401, 'invalid-login-settings');
+    const signIn = await findSignIn(db);
+    await limitLogins(db, address, () =>
+      checkPassword(fields.password, signIn, () => jsonRefusal(401, 'invalid-password')),
+    );
     await disableOpenId(db);
     services.logins.forget();
     return ok();
@@ -74,9 +76,7 @@ export function openIdRoutes(app: App, services: Services, limitLogins: LoginLim
     const { password } = await readFields(request);
     const signIn = await findSignIn(db);
     if (signIn.hasOwner) throw jsonRefusal(400, 'already-bootstraped');
-    await limitLogins(db, address, async () => {
-      if (!(await isPassword(password, signIn))) throw invalidPassword();
-    });
+    await limitLogins(db, address, () => checkPassword(password, signIn));
     const stored = await findOpenId(db);
     if (!stored) throw jsonRefusal(400, 'openid-not-configured');
     return ok({ openId: { ...stored.settings, client_secret: HIDDEN_SECRET } });

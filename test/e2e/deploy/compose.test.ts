@@ -1,16 +1,18 @@
 /** What Compose makes of its file, and its Caddyfile in a real Caddy. No container is run. */
-import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { parseConfig, SETTING_NAMES } from '../../../src/config.ts';
 import { ADMIN_TOKEN, useServer } from '../../support/server.ts';
 import { CHECKOUT, freePort, run, startProgram, useFolder } from './programs.ts';
 
+const BANK_EXAMPLE = 'examples/compose.bank-sync.yaml';
 const folder = useFolder();
 const world = useServer();
 
 async function servicesWith(dotEnv) {
-  copyFileSync(join(CHECKOUT, 'compose.yaml'), join(folder, 'compose.yaml'));
+  cpSync(join(CHECKOUT, 'compose.yaml'), join(folder, 'compose.yaml'));
+  cpSync(join(CHECKOUT, BANK_EXAMPLE), join(folder, BANK_EXAMPLE));
   writeFileSync(join(folder, '.env'), dotEnv);
   const compose = join(process.env.SYNCLINE_TOOLS, 'compose/bin/docker-compose');
   return JSON.parse(await run(compose, ['config', '--format=json'], { cwd: folder, env: { HOME: folder } })).services;
@@ -36,6 +38,12 @@ test("the hosting guide's .env builds the web app in and starts Caddy", async ()
     SYNCLINE_PUBLIC_URL: caddy.environment.SYNCLINE_PUBLIC_URL,
     SYNCLINE_ADMIN_TOKEN: expect.any(String),
   });
+});
+
+test('the example for bank sync adds a stock server that publishes no port', async () => {
+  const services = await servicesWith(`POSTGRES_PASSWORD=secret\nCOMPOSE_FILE=compose.yaml:${BANK_EXAMPLE}`);
+  expect(Object.keys(services)).toEqual(['bank-smiths', 'postgres', 'syncline']);
+  expect(services['bank-smiths']).not.toHaveProperty('ports');
 });
 
 test('Caddy serves the households, and neither the admin API nor the console in any spelling', async () => {
