@@ -2,7 +2,9 @@ ALTER TABLE tenants
   -- The operator's rules for logging in to Actual. See src/tenants/settings.ts.
   ADD login_settings jsonb,
   -- The address and password of the tenant's own stock server, to which bank sync is forwarded.
-  ADD bank_sync jsonb;
+  ADD bank_sync jsonb,
+  -- Users are imported once, so that another import cannot undo their deletion.
+  ADD has_imported_users boolean NOT NULL DEFAULT false;
 
 -- A tenant has a row while OpenID is on. It is apart from tenants, so that no listing can come to show its secret.
 CREATE TABLE openid_settings (
@@ -17,7 +19,7 @@ CREATE TABLE openid_requests (
   state_hash bytea NOT NULL,
   code_verifier text NOT NULL,
   return_origin text NOT NULL,
-  -- The tenant had no user when it began, so its password was asked for.
+  -- The tenant had no owner when it began, so its password was asked for.
   may_create_owner boolean NOT NULL,
   expires_at timestamptz NOT NULL,
   PRIMARY KEY (tenant_id, state_hash)

@@ -76,7 +76,7 @@ test('the fallback page never answers for an API path', async () => {
     '/sync/nothing',
     '/account/nothing',
     '/admin/nothing',
-    '/gocardless/nothing',
+    '/gocardless/no/such',
   ]) {
     expect((await rawGet(path)).status, path).toBe(404);
   }

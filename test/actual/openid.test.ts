@@ -213,7 +213,8 @@ test('a user is their account at the provider, not its name, until the operator 
 
   await home.admin('DELETE', `/users/${bo.id}/link`);
   expect(await statusOf(bo)).toBe(401);
-  await expect(home.logIn({ ...impostor, email_verified: false })).rejects.toThrow('openid-grant-failed');
+  for (const email_verified of [false, 'false'])
+    await expect(home.logIn({ ...impostor, email_verified })).rejects.toThrow('openid-grant-failed');
   expect((await home.logIn(impostor)).id).toBe(bo.id);
 
   await home.admin('PATCH', '', { login: { createUsers: true } });
@@ -222,6 +223,21 @@ test('a user is their account at the provider, not its name, until the operator 
   expect((await home.admin('GET', '/users')).body).toEqual({ users: [], openId: null });
   await logIn(home.url);
 });
+
+test.each(['ada', 'bo'])(
+  'after bo was added with the password, the first login, by %s, still makes the owner',
+  async (name) => {
+    const home = await addOpenIdTenant(world);
+    const shared = actualClient(home.url, (await tryPassword(home)).body.data.token);
+    await shared.call('/admin/users', { userName: 'bo', role: 'BASIC', enabled: true });
+    expect((await home.start({ password: '' })).body.reason).toBe('invalid-password');
+    const users = (await (await home.logIn(name)).get('/admin/users')).body;
+    expect([users.filter(({ owner }) => owner), await statusOf(shared)]).toMatchObject([
+      [{ userName: name, role: 'ADMIN' }],
+      401,
+    ]);
+  },
+);
 
 test('of two first logins at once, one makes the owner', async () => {
   const home = await addOpenIdTenant(world);
@@ -232,7 +248,7 @@ test('of two first logins at once, one makes the owner', async () => {
 test('a provider of plain OAuth 2 is given by its endpoints', async () => {
   const [home, provider] = [await addHousehold(world), await startOpenIdProvider()];
   const steps = openIdSteps(home.url, provider);
-  const settings = { discoveryURL: undefined, issuer: { name: 'Plain', ...provider.endpoints } };
+  const settings = { discoveryURL: undefined, issuer: { name: '', ...provider.endpoints } };
   expect((await steps.enable(home, settings)).body.details).toMatch(/jwks_uri/);
   await steps.enable(home, { ...settings, authMethod: 'oauth2' });
   expect((await (await steps.logIn({ id: 42, login: 'ada' })).get('/account/validate')).body.data.userName).toBe('ada');

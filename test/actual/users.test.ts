@@ -143,15 +143,18 @@ test("import-actual takes a folder's users, grants, owners, OpenID and logins, a
     user_access: [{ user_id: 'u3', file_id: 'shared' }],
   });
   const startProgress = () => ({ add() {}, stop() {} });
-  const run = async () =>
-    importActual(world.db, await requireTenant(world.db, name), folder.path, { users: [], startProgress });
+  const run = async (users = []) =>
+    importActual(world.db, await requireTenant(world.db, name), folder.path, { users, startProgress });
   const deviceOf = (user) => actualClient(url, `of ${user}`);
   const seenBy = (...users) => Promise.all(users.map(deviceOf).map(budgetsOf));
 
+  // A budget that came with --user gets its owner too. Its login is removed, so that the token can come again.
+  await run(['cy']);
+  await world.sql('DELETE FROM logins WHERE is_imported');
   const report = await run();
   expect(report).toMatchObject({ users: 4, failures: [] });
   expect(report.warnings.join()).toContain(`${world.url}/openid/callback/${name}`);
-  expect(await seenBy('ada', 'bo', 'cy')).toEqual([['first', 'shared', 'own'], ['shared'], ['shared', 'own']]);
+  expect(await seenBy('ada', 'bo', 'cy')).toEqual([['own', 'first', 'shared'], ['shared'], ['own', 'shared']]);
   expect(await seenBy('password', 'off', 'deleted')).toEqual([undefined, undefined, undefined]);
   expect((await openIdSteps(url, provider).logIn('bo')).id).toBe('u2');
 
@@ -159,4 +162,8 @@ test("import-actual takes a folder's users, grants, owners, OpenID and logins, a
   await send(deviceOf('ada'), 'DELETE', '/admin/users', { ids: ['u2'] });
   expect(await run()).toMatchObject({ users: 0, logins: 0 });
   expect(await seenBy('bo', 'cy')).toEqual([undefined, ['own']]);
+
+  await world.admin.request('DELETE', `/v1/admin/tenants/${name}/openid`);
+  expect((await run()).leftOut.join()).toContain('took them before');
+  expect(await seenBy('ada', 'password')).toEqual([undefined, undefined]);
 });

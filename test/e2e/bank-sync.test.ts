@@ -1,8 +1,9 @@
 /** Bank sync through Actual's own server, to a stand-in for SimpleFIN on loopback. */
 import { once } from 'node:events';
-import { cpSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
+import { DatabaseSync } from 'node:sqlite';
 import { expect, onTestFinished, test } from 'vitest';
 import { addHousehold, logIn, PASSWORD } from '../support/actual.ts';
 import { ALLOW_LOOPBACK, addFamily, send } from '../support/openid.ts';
@@ -119,16 +120,18 @@ test('two tenants never share a stock server, by another address, at the same mo
   expect(await Promise.all(homes.map(async (home) => (await home.call('/simplefin/status')).status))).toEqual(statuses);
 });
 
-test("a household keeps its old server's secrets, with a copy of two of its files", async () => {
-  const old = await startStock();
-  const device = await logIn(old.url, password);
-  await device.createBudget();
-  await device.call('/secret', { name: 'simplefin_token', value: 'the old token' });
-  await old.halt();
+test("a household keeps its old server's secrets by the statement in the docs", async () => {
+  const [old, fresh] = [await startStock(), await startStock()];
+  await (await logIn(old.url, password)).call('/secret', { name: 'simplefin_token', value: 'the old token' });
+  await Promise.all([old.halt(), fresh.halt()]);
 
-  const folder = join(old.folder, 'copy');
-  for (const path of ['.migrate', 'server-files/account.sqlite']) cpSync(join(old.folder, path), join(folder, path));
-  const stock = await startActualServer({ ACTUAL_DATA_DIR: folder });
+  const docs = readFileSync(new URL('../../docs/bank-sync.md', import.meta.url), 'utf8');
+  const fileOf = ({ folder }) => join(folder, 'server-files/account.sqlite');
+  const database = new DatabaseSync(fileOf(fresh));
+  database.exec(/sqlite3 \S+ "(.*)"/.exec(docs)[1].replace('old/account.sqlite', fileOf(old)));
+  database.close();
+
+  const stock = await startActualServer({ ACTUAL_DATA_DIR: fresh.folder });
   onTestFinished(stock.stop);
   const home = await addHousehold(world, { bankSync: { url: stock.url, password } });
   expect((await home.call('/simplefin/status')).body.data).toEqual({ configured: true });

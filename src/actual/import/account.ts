@@ -7,7 +7,7 @@ import { findPrefs, mergePrefs } from '../prefs.ts';
 import { Refusal } from '../refusal.ts';
 import type { Account } from './folder.ts';
 import type { ImportReport } from './report.ts';
-import { importUsers, type Selection } from './users.ts';
+import { hasPeople, importUsers, type Selection } from './users.ts';
 
 const LOGIN = { tenantId: 'uuid', tokenHash: 'bytea', expiresAtSeconds: 'double precision | null' } as const;
 const importLogin = sql.count('logins/import', LOGIN);
@@ -22,7 +22,7 @@ export async function importAccount(
   account: Account,
   { isTaken, isWhole }: Selection,
   report: ImportReport,
-): Promise<void> {
+): Promise<{ hasTakenUsers: boolean }> {
   const disabled = account.users.filter(({ enabled }) => enabled === 0).map(({ id }) => id);
   const sessions = account.sessions.filter(
     ({ user_id, expires_at }) =>
@@ -38,10 +38,11 @@ export async function importAccount(
     account.users.length === 0 ||
     account.users.some(({ id, user_name }) => id === userId && !user_name);
 
-  const { hash, hasOpenId, takesPassword } = await db.transaction(async (tx) => {
+  const bringsUsers = isWhole && hasPeople(account);
+  const { hash, hasOpenId, takesPassword, hasTakenUsers } = await db.transaction(async (tx) => {
     await lockTenant(tx);
     report.hasTakenPassword = offered !== null && (await replaceHash(tx, { oldHash: null, newHash: offered })) > 0;
-    if (isWhole) await importUsers(tx, account, report);
+    const hasTakenUsers = bringsUsers && (await importUsers(tx, account, report));
     report.logins = 0;
     for (const { token, expires_at, user_id } of sessions) {
       if (!token) continue;
@@ -51,7 +52,7 @@ export async function importAccount(
         : importUsersLogin(tx, { ...login, userId: user_id ?? '' }));
     }
     await endShutOutLogins(tx);
-    return findSignIn(tx);
+    return { ...(await findSignIn(tx)), hasTakenUsers };
   });
 
   if (account.passwordHash !== null && account.passwordHash !== hash) {
@@ -67,15 +68,18 @@ export async function importAccount(
       'The tenant has no password. Set one with "syncline tenant password", which ends the imported logins.',
     );
   }
+  if (bringsUsers && !hasTakenUsers) {
+    const outcome = "A budget whose owner is not here goes to the tenant's owner.";
+    report.leftOut.push(`The users and OpenID's settings: the tenant has its own, or took them before. ${outcome}`);
+  }
   if (account.openId !== null && !isWhole) report.leftOut.push('The OpenID settings: --user takes none.');
   if (account.secretCount > 0) {
-    report.leftOut.push(
-      `Bank secrets (${account.secretCount}): to keep them, make the old server the tenant's bankSync.`,
-    );
+    report.leftOut.push(`Bank secrets (${account.secretCount}): copy them to the tenant's server for bank sync.`);
   }
 
   await mergePrefs(db, { ...account.prefs, ...(await findPrefs(db)) }).catch((error: unknown) => {
     if (!(error instanceof Refusal)) throw error;
     report.leftOut.push('The server preferences: they are too large, or not text.');
   });
+  return { hasTakenUsers };
 }

@@ -16,6 +16,7 @@ export interface Import {
   folder: string;
   /** Absent if the users do not come along. */
   grants: Account['grants'] | undefined;
+  hasTakenUsers: boolean;
   report: ImportReport;
   startProgress: StartProgress;
 }
@@ -55,7 +56,8 @@ export async function importBudget(job: Import, source: SourceBudget): Promise<v
       const hasVanished = present && !(await findBudget(tx, { id }));
       const budget = { id, name, format, encryptMeta, keyId, keySalt, keyTest, groupId, fileId };
       if (hasVanished || !(await saveImport(tx, budget))) throw otherHistory();
-      if (!present && job.grants) await importAccess(tx, id, source.owner, job.grants);
+      // Access that was changed here since an earlier import stays as it is.
+      if (job.grants && (!present || job.hasTakenUsers)) await importAccess(tx, id, source.owner, job.grants);
     });
 
     const trie = copied ? (copied.doesTrieMatch ? 'matches' : 'differs') : 'none';

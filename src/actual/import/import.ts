@@ -38,10 +38,17 @@ export async function importActual(
 
   const scope = createScopes(db)(tenant);
   // The password comes first, so that no visitor can bootstrap a tenant that already holds budgets.
-  await importAccount(scope.db, account, selection, report);
-  if (openId) report.warnings.push(describeOpenId(openId, tenant.name, baseDomain));
+  const { hasTakenUsers } = await importAccount(scope.db, account, selection, report);
+  if (openId && hasTakenUsers) report.warnings.push(describeOpenId(openId, tenant.name, baseDomain));
 
-  const job: Import = { scope, folder, grants: selection.isWhole ? account.grants : undefined, report, startProgress };
+  const job: Import = {
+    scope,
+    folder,
+    grants: selection.isWhole ? account.grants : undefined,
+    hasTakenUsers,
+    report,
+    startProgress,
+  };
   for (const budget of account.budgets) {
     const label = labelOf(budget);
     if (budget.deleted) report.leftOut.push(`${label}: it was deleted.`);

@@ -1,7 +1,9 @@
 import type { TenantTransaction } from '../../db/database.ts';
+import { sql } from '../../db/statements.ts';
 import { quote } from '../../protocol/problem.ts';
 import { callbackUrl, type OpenId, parseOpenId, saveOpenId } from '../openid/settings.ts';
 import { findSignIn } from '../passwords.ts';
+import { Refusal } from '../refusal.ts';
 import { insertUser } from '../users.ts';
 import type { Account, SourceUser } from './folder.ts';
 import type { ImportReport } from './report.ts';
@@ -12,6 +14,10 @@ export interface Selection {
   /** Whether the named users come along. Otherwise those who are taken share the tenant, as its admins. */
   isWhole: boolean;
 }
+
+const claimImport = sql.count('users/claim-import', { tenantId: 'uuid' });
+
+export const hasPeople = ({ users, openId }: Account) => openId !== null || users.some(({ user_name }) => user_name);
 
 export function chooseUsers(users: readonly SourceUser[], wanted: readonly string[]): Selection {
   const known = users.map((user) => quote(user.user_name || user.id)).join(', ') || 'none';
@@ -28,21 +34,21 @@ export function chooseUsers(users: readonly SourceUser[], wanted: readonly strin
 export function readOpenId({ openId }: Account): OpenId | undefined {
   try {
     return openId === null ? undefined : parseOpenId(JSON.parse(openId));
-  } catch {
-    // The cause is left out, since it could quote the secret.
-    throw new Error(
-      "The folder's OpenID settings cannot be used. Repair them, or take some users' budgets with --user.",
-    );
+  } catch (error) {
+    // An error of the JSON could quote the secret.
+    const body = error instanceof Refusal && typeof error.body === 'object' ? error.body : undefined;
+    const fault = body?.details ?? body?.reason ?? 'they are not JSON';
+    throw new Error(`The folder's OpenID settings cannot be used: ${fault}. Repair them, or import with --user.`);
   }
 }
 
-/** Takes the users and OpenID only into a tenant that has neither, so that a second import undoes nothing. */
-export async function importUsers(tx: TenantTransaction, account: Account, report: ImportReport): Promise<void> {
+/** Takes the users and OpenID once, and only into a tenant that has neither. Resolves to whether it did. */
+export async function importUsers(tx: TenantTransaction, account: Account, report: ImportReport): Promise<boolean> {
   const named = account.users.filter(({ user_name }) => user_name);
   const openId = readOpenId(account);
   const { hasUsers, hasOpenId } = await findSignIn(tx);
   report.users = 0;
-  if (hasUsers || hasOpenId) return;
+  if (hasUsers || hasOpenId || !(await claimImport(tx))) return false;
 
   if (openId) await saveOpenId(tx, openId);
   const ownerId = named.find(({ owner }) => owner === 1)?.id;
@@ -56,6 +62,7 @@ export async function importUsers(tx: TenantTransaction, account: Account, repor
     if (await insertUser(tx, user)) report.users++;
     else report.failures.push(`The user ${quote(user.userName)} (${id}) was left out: another has that name.`);
   }
+  return true;
 }
 
 export function describeOpenId({ settings }: OpenId, tenant: string, baseDomain: string | undefined): string {

@@ -9,7 +9,7 @@ import { endShutOutLogins, lockTenant } from '../../tenants/tenants.ts';
 import { forgetEndedLogins } from '../logins.ts';
 import { findSignIn, type SignIn } from '../passwords.ts';
 import { jsonRefusal, type Refusal } from '../refusal.ts';
-import { insertUser, listUsers, requireRoomForUser, saveUser, type User } from '../users.ts';
+import { insertUser, listUsers, requireRoomForUser, saveUser } from '../users.ts';
 import type { Outbound } from './outbound.ts';
 import { authorizationUrl, describeFailure, type Identity, openProvider, redeem } from './provider.ts';
 import { callbackUrl, findOpenId, type OpenId, returnOriginOf } from './settings.ts';
@@ -59,7 +59,7 @@ export async function startLogin(
   if (returnOrigin === undefined) throw refusal('Invalid redirect URL');
   // The first to log in becomes the owner, so that must be someone who knows the password.
   const signIn = await findSignIn(db);
-  const mayCreateOwner = !signIn.hasUsers;
+  const mayCreateOwner = !signIn.hasOwner && (signIn.hash !== null || !signIn.hasUsers);
   if (mayCreateOwner && signIn.hash !== null) await requirePassword(signIn);
 
   const [state, codeVerifier] = [randomSecret(), randomSecret()];
@@ -93,34 +93,36 @@ export async function finishLogin(
     // OpenID may have been switched off, or to another provider, during the exchange.
     if (!isDeepStrictEqual(await findOpenId(tx), openId)) throw refusal('invalid-or-expired-state');
     const { createUsers, expiresIn } = (await findSignIn(tx)).rules;
-    const user = await admit(tx, identity, request.mayCreateOwner, createUsers === true);
+    const userId = await admit(tx, identity, request.mayCreateOwner, createUsers === true);
+    await endShutOutLogins(tx);
     const seconds = expiresIn === 'provider' ? (identity.expiresIn ?? ASSUMED_TOKEN_SECONDS) : expiresIn;
-    await insertLogin(tx, { tokenHash: hashSecret(token), userId: user.id, seconds });
+    await insertLogin(tx, { tokenHash: hashSecret(token), userId, seconds });
     await forgetEndedLogins(tx);
   });
   return `${request.returnOrigin}/openid-cb?token=${token}`;
 }
 
-/** A name finds a user only until their first login, so whoever takes that name at the provider later gets nothing. */
+/** Resolves to the user's id. A name finds a user only until their first login, so whoever takes it later gets nothing. */
 async function admit(tx: TenantTransaction, identity: Identity, mayCreateOwner: boolean, mayCreateUser: boolean) {
   const { issuer, subject, userName, name, email } = identity;
   const turnAway = (why: string) => refusal('openid-grant-failed', `The provider's user ${quote(userName)} ${why}.`);
   const users = await listUsers(tx);
   const linked = users.find((user) => user.issuer === issuer && user.subject === subject);
   const known = linked ?? users.find((user) => user.userName === userName);
+  if (known && !linked && known.subject !== null)
+    throw turnAway('has the name of a user who is linked to another account');
+  if (known && !known.enabled) throw turnAway('is disabled');
+
+  const becomesOwner = mayCreateOwner && !users.some(({ owner }) => owner);
+  const changes = { issuer, subject, ...(becomesOwner && { owner: true, role: 'ADMIN' as const }) };
   if (known) {
-    if (!linked && known.subject !== null) throw turnAway('has the name of a user who is linked to another account');
-    if (!known.enabled) throw turnAway('is disabled');
-    await saveUser(tx, { ...known, issuer, subject, displayName: known.displayName || (name ?? '') });
-    return known;
+    await saveUser(tx, { ...known, displayName: known.displayName || (name ?? ''), ...changes });
+    return known.id;
   }
 
-  const owner = users.length === 0;
-  if (!(owner ? mayCreateOwner : mayCreateUser)) throw turnAway("is not in the tenant's directory");
+  if (!becomesOwner && !mayCreateUser) throw turnAway("is not in the tenant's directory");
   requireRoomForUser(users);
-  const [displayName, role] = [name ?? email ?? userName, owner ? 'ADMIN' : 'BASIC'] as const;
-  const user: User = { id: randomUUID(), userName, displayName, role, enabled: true, owner, issuer, subject };
-  await insertUser(tx, user);
-  await endShutOutLogins(tx);
-  return user;
+  const [id, displayName] = [randomUUID(), name ?? email ?? userName];
+  await insertUser(tx, { id, userName, displayName, role: 'BASIC', enabled: true, owner: false, ...changes });
+  return id;
 }

@@ -131,7 +131,8 @@ export async function redeem(
   const profile = profileSchema.parse(await readProfile());
 
   // Anyone can type another's address at some providers, and must not get that user's place by it.
-  const email = profile.email_verified === false ? undefined : profile.email;
+  const isUnverified = [claims?.email_verified, profile.email_verified].map(String).includes('false');
+  const email = isUnverified ? undefined : profile.email;
   const subject = profile.sub ?? profile.id;
   if (subject === undefined) throw new RangeError('The provider gave neither a sub nor an id.');
   const userName = profile.preferred_username ?? profile.login ?? email ?? profile.id ?? subject;

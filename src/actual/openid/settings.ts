@@ -16,7 +16,7 @@ export const openIdSettings = z.object({
   issuer: z.union([
     url,
     z.object({
-      name: text.optional(),
+      name: text.optional().catch(undefined),
       issuer: text.optional(),
       authorization_endpoint: url,
       token_endpoint: url,

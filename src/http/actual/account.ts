@@ -70,7 +70,7 @@ export function accountRoutes(app: App, services: Services, limitLogins: LoginLi
       const guard = (signIn: SignIn) => limitLogins(db, address, () => checkPassword(fields.password, signIn));
       return ok({ returnUrl: await startLogin(context, fields.returnUrl, guard) });
     }
-    // Actual's API client names no method, and brings the password itself.
+    // A program that names no method brings the password itself.
     const password = method === 'header' && !fields.password ? passwordFromProxy(request) : fields.password;
     return ok({ token: await limitLogins(db, address, () => logIn(db, password)) });
   });
