@@ -20,7 +20,7 @@ const Ask = createContext<(question: Question, button: HTMLElement) => void>(() 
 
 /** The dialog lives above the page, so that it outlasts the row whose button opened it. */
 export function Dialogs({ children }: { children: ReactNode }) {
-  const [open, setOpen] = useState<{ question: Question; place: HTMLElement | null }>();
+  const [open, setOpen] = useState<{ question: Question; place: HTMLElement | null; at: number }>();
 
   useEffect(() => {
     const close = () => setOpen(undefined);
@@ -34,9 +34,10 @@ export function Dialogs({ children }: { children: ReactNode }) {
     setOpen(undefined);
   }
   return (
-    <Ask value={(question, button) => setOpen({ question, place: button.closest('section') })}>
+    <Ask value={(question, button) => setOpen({ question, place: button.closest('section'), at: performance.now() })}>
       {children}
-      {open && <Dialog {...open.question} onClose={onClose} />}
+      {/* A dialog reports its closing late. Without the key, that would close the next one. */}
+      {open && <Dialog key={open.at} {...open.question} onClose={onClose} />}
     </Ask>
   );
 }
