@@ -23,6 +23,7 @@ if (!installation) throw new Error("The benchmark needs PostgreSQL's programs, s
 
 const cluster = await startScratchCluster(installation);
 try {
+  await cluster.listenOnTcp();
   const setup = await describeSetup(cluster);
   for (const name of positionals.length > 0 ? positionals : sections) {
     const section = await import(`./sections/${name}.ts`);

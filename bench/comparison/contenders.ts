@@ -1,7 +1,8 @@
 import { actualLog, bootstrapActual, v1Log } from '../support/logs.ts';
 import { openFloor } from './floor.ts';
+import { copyHistoryIn, uploadHistory } from './mature-budgets.ts';
 
-/** Syncline's three ways in, and the floor, on one database. Each is `{ name, newLog(), newNeighbourLog() }`. */
+/** Syncline's three ways in, and the floor, on one database. Each has a `name`, and makes new logs. */
 export async function synclineContenders(stack, version, cli = undefined) {
   const server = await stack.startServer({ SYNCLINE_TRUST_PROXY: '127.0.0.1/32' }, cli);
   const addTenant = async () => {
@@ -12,6 +13,8 @@ export async function synclineContenders(stack, version, cli = undefined) {
   const [tenant, neighbour] = [await addTenant(), await addTenant()];
   const contender = (way, logOf) => ({
     name: `${way}, PostgreSQL ${version}`,
+    pid: server.process.pid,
+    fillLogs: uploadHistory,
     newLog: () => logOf(tenant),
     newNeighbourLog: () => logOf(neighbour),
   });
@@ -29,8 +32,8 @@ export async function synclineContenders(stack, version, cli = undefined) {
 }
 
 /** It has no tenants, so the neighbour is another budget. */
-export async function actualContender(url) {
+export async function actualContender({ url, folder, process: { pid } }) {
   const token = await bootstrapActual(url);
   const newLog = () => actualLog(url, token);
-  return { name: "Actual's server", newLog, newNeighbourLog: newLog };
+  return { name: "Actual's server", pid, fillLogs: copyHistoryIn(folder), newLog, newNeighbourLog: newLog };
 }

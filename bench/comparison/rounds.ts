@@ -1,7 +1,7 @@
 import { duration } from '../support/measure.ts';
 import { createTrials } from './trials.ts';
 
-const ROUNDS = 5;
+export const ROUNDS = 5;
 const perSecond = (rate) => `${Math.round(rate).toLocaleString('en-US')}/s`;
 export const formatOf = ({ isRate }) => (isRate ? perSecond : duration);
 
@@ -11,8 +11,8 @@ export const WORKLOADS = [
   { key: 'ten', label: 'A sync of 10, new budget', target: 1.5 },
   { key: 'twoHundred', label: 'A sync of 200', target: 3 },
   { key: 'fiveYears', label: 'A sync of 10, after five years', target: 3.5 },
-  { key: 'sixteen', label: 'Syncs a second, 16 devices', target: 3, isRate: true },
-  { key: 'hundred', label: 'Syncs a second, 100 devices', isRate: true },
+  { key: 'sixteen', label: 'Syncs a second, 16 devices', target: 5, isRate: true },
+  { key: 'hundred', label: 'Syncs a second, 100 devices', target: 7, isRate: true },
   { key: 'longestWait', label: 'Longest wait beside a 169,000 upload', target: 20 },
 ];
 

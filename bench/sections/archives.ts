@@ -60,7 +60,8 @@ export function run({ cluster, scale }) {
     assert.deepEqual(digests[1], { ...digests[0], count: total });
     assert.equal(digests[0].count, total);
     const peak = peakMegabytes(fresh.process.pid);
-    return [...figures, figure('GET …/digest', ms / 2, duration, {}, `the server peaks at ${megabytes(peak)}`)];
+    const took = `${total} messages in ${duration(ms / 2)}`;
+    return [...figures, figure("GET …/digest, the server's peak memory", peak, megabytes, { atMost: 200 }, took)];
   });
 }
 

@@ -1,9 +1,10 @@
 import { startActualServer } from '../../test/e2e/actual-server.ts';
-import { startScratchCluster } from '../../test/support/cluster.ts';
+import { runSql, startScratchCluster } from '../../test/support/cluster.ts';
 import { drawChart } from '../comparison/chart.ts';
 import { actualContender, synclineContenders } from '../comparison/contenders.ts';
+import { MATURE_WORKLOADS, measureMature } from '../comparison/mature-budgets.ts';
 import { formatOf, measure, WORKLOADS } from '../comparison/rounds.ts';
-import { figure, median, spread, times } from '../support/measure.ts';
+import { figure, median, megabytes, spread, times } from '../support/measure.ts';
 import { markdownTable, postgresVersion } from '../support/report.ts';
 import { withStack } from '../support/stack.ts';
 
@@ -21,19 +22,25 @@ async function withContenders(clusters, work, gathered = []) {
 export async function run({ cluster, scale }) {
   const bin = process.env.BENCH_SECOND_POSTGRES;
   const second = bin ? [await startScratchCluster({ bin })] : [];
+  await second[0]?.listenOnTcp();
   const actual = await startActualServer({ ACTUAL_TRUSTED_PROXIES: '127.0.0.1/32' });
   try {
-    const theirs = await actualContender(actual.url);
-    return present(await withContenders([cluster, ...second], (ours) => measure([theirs, ...ours], scale)));
+    const theirs = await actualContender(actual);
+    const results = await withContenders([cluster, ...second], (ours) => measure([theirs, ...ours], scale));
+    const settle = () => runSql(cluster.url, 'CHECKPOINT');
+    return present(results, await withContenders([cluster], ([ours]) => measureMature([theirs, ours], scale, settle)));
   } finally {
     await actual.stop();
     for (const { stop } of second) await stop();
   }
 }
 
-function present(results) {
-  const [actual, syncline] = results;
-  const rows = WORKLOADS.map((workload) => {
+function present(results, mature) {
+  const [actual, syncline] = mature.map(({ samples, peak }, index) => ({
+    samples: { ...results[index].samples, ...samples },
+    peak,
+  }));
+  const rows = [...MATURE_WORKLOADS, ...WORKLOADS].map((workload) => {
     const [ours, theirs] = [syncline, actual].map(({ samples }) => median(samples[workload.key]));
     const ratio = workload.isRate ? ours / theirs : theirs / ours;
     const format = formatOf(workload);
@@ -52,6 +59,13 @@ function present(results) {
   const figures = [
     ...rows.map(({ label, ratio, target, oursText, theirsText }) =>
       figure(label, ratio, times, { atLeast: target }, `${oursText} against ${theirsText}`),
+    ),
+    figure(
+      "The server's peak memory with 300 five-year budgets",
+      syncline.peak,
+      megabytes,
+      { atMost: 300 },
+      'their uploads included',
     ),
     figure(
       'Throughput at 100 devices, against its own at 16',

@@ -9,7 +9,7 @@ import { addToFingerprint, emptyFingerprint } from '../../src/cli/replay/fingerp
 import { decodePages, encodeEnvelopes, scanBody } from '../../src/protocol/envelopes.ts';
 import { stringField } from '../../src/protocol/protobuf.ts';
 import { pageFromJson } from '../../src/protocol/sync-json.ts';
-import { decodeSyncResponse, PROTOBUF_TYPE } from '../../src/protocol/sync-protobuf.ts';
+import { decodeSyncResponse, PROTOBUF_TYPE, requestFields } from '../../src/protocol/sync-protobuf.ts';
 import { EMPTY_TRIE, foldIntoTrie, hashByMinute } from '../../src/protocol/trie.ts';
 import { trieToJson } from '../../src/protocol/trie-json.ts';
 import { post } from './http.ts';
@@ -27,14 +27,16 @@ const CODECS = {
   protobuf: {
     type: PROTOBUF_TYPE,
     messages: encodeEnvelopes,
-    request: (messages = new Uint8Array(0), cursor = '') => Buffer.concat([messages, ...stringField(2, cursor)]),
+    request: (messages = new Uint8Array(0), cursor, limit) =>
+      Buffer.concat([messages, ...requestFields({ cursor, limit })]),
     reply: decodeSyncResponse,
   },
   json: {
     type: 'application/json',
     messages: (page) =>
       JSON.stringify(page.messages().map((one) => ({ ...one, content: Buffer.from(one.content).toString('base64') }))),
-    request: (messages = '[]', cursor = '') => Buffer.from(`{"messages":${messages},"cursor":"${cursor}"}`),
+    request: (messages = '[]', cursor = '', limit = null) =>
+      Buffer.from(`{"messages":${messages},"cursor":"${cursor}","limit":${limit}}`),
     reply(bytes) {
       const reply = JSON.parse(bytes);
       return { ...reply, page: pageFromJson(reply.messages) };
@@ -48,12 +50,14 @@ export function v1Log(url, apiKey, codecName, group = randomUUID()) {
   const sent = emptyFingerprint();
   let lastCursor;
 
-  async function sync(messages, cursor) {
-    const { answer, ms } = await timedPost(`${url}/v1/groups/${group}/sync`, headers, codec.request(messages, cursor));
+  async function sync(messages, cursor, limit) {
+    const body = codec.request(messages, cursor, limit);
+    const { answer, ms } = await timedPost(`${url}/v1/groups/${group}/sync`, headers, body);
     return { ...codec.reply(answer), ms };
   }
 
   return {
+    group,
     prepare: (page) => ({ messages: codec.messages(page), length: page.length, ...addToFingerprint(sent, page) }),
     async upload({ messages, length, count, hash }) {
       const reply = await sync(messages, lastCursor);
@@ -69,9 +73,9 @@ export function v1Log(url, apiKey, codecName, group = randomUUID()) {
       lastCursor = cursor;
       return this;
     },
-    async download() {
-      const replies = [await sync()];
-      while (replies.at(-1).hasMore) replies.push(await sync(undefined, replies.at(-1).cursor));
+    async download(limit = undefined) {
+      const replies = [await sync(undefined, undefined, limit)];
+      while (replies.at(-1).hasMore) replies.push(await sync(undefined, replies.at(-1).cursor, limit));
       assert.deepEqual(fingerprintOf(replies.map(({ page }) => page)), sent);
       return replies.reduce((sum, { ms }) => sum + ms, 0);
     },
@@ -136,6 +140,7 @@ export async function actualLog(url, token) {
   let since = EPOCH;
 
   return {
+    groupId,
     prepare(page) {
       const body = request(encodeEnvelopes(page), since);
       since = page.timestamp(page.length - 1);

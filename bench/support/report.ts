@@ -17,7 +17,7 @@ export async function postgresVersion(cluster) {
 
 export async function describeSetup(cluster) {
   const cores = cpus();
-  return `${cores.length} cores of ${cores[0].model}, Node ${process.versions.node}, PostgreSQL ${await postgresVersion(cluster)}`;
+  return `${cores.length} cores of ${cores[0].model}, Node ${process.versions.node}, PostgreSQL ${await postgresVersion(cluster)} over TCP`;
 }
 
 export function markdownTable(header, rows) {

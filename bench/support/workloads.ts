@@ -15,14 +15,14 @@ export function backlog(total) {
   return pagesOf(importWorkload('backlog', total, TODAY - DAY_MS), total, 40_000);
 }
 
-/** One device's edits, each a sync of its own, twenty seconds apart. */
-export function smallSyncs(syncs, size, device = 'device') {
-  const millisOf = (index) => TODAY + Math.floor(index / size) * 20_000;
+/** One device's edits, each a sync of its own. */
+export function smallSyncs(syncs, size, device = 'device', gapMs = 20_000) {
+  const millisOf = (index) => TODAY + Math.floor(index / size) * gapMs;
   return pagesOf({ seed: device, millisOf }, syncs * size, size);
 }
 
-/** Two sittings a day, at varying times of the morning and the evening, each of 30 messages over five minutes. */
-export function fiveYears(scale) {
+/** Two sittings a day, at varying times of the morning and the evening, each of five minutes. */
+export function fiveYears(scale, messagesAMinute = 6) {
   const days = Math.ceil(1825 * scale);
   const startMinute = (sitting) =>
     (sitting % 2 ? 18 : 7) * 60 + (createHash('sha256').update(`${sitting}`).digest()[0] % 240);
@@ -30,6 +30,8 @@ export function fiveYears(scale) {
     { length: days * 2 },
     (_, sitting) => TODAY - (days - (sitting >> 1)) * DAY_MS + startMinute(sitting) * 60_000,
   );
-  const millisOf = (index) => starts[Math.floor(index / 30)] + (index % 30) * 10_000;
-  return pagesOf({ seed: 'five years', millisOf }, days * 60, 40_000);
+  const perSitting = 5 * messagesAMinute;
+  const millisOf = (index) =>
+    starts[Math.floor(index / perSitting)] + ((index % perSitting) * 60_000) / messagesAMinute;
+  return pagesOf({ seed: 'five years', millisOf }, starts.length * perSitting, 40_000);
 }

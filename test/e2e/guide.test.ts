@@ -2,8 +2,9 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
+import { freePort } from '../support/ports.ts';
 import { launchBrowser } from './browser.ts';
-import { CHECKOUT, freePort, run, startProgram, useFolder } from './deploy/programs.ts';
+import { CHECKOUT, run, startProgram, useFolder } from './deploy/programs.ts';
 import { soon } from './tabs.ts';
 
 const guide = readFileSync(join(CHECKOUT, 'docs/guide.md'), 'utf8');

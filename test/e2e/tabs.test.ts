@@ -1,7 +1,8 @@
 /** Syncing in Chromium, over HTTP/1.1, where a profile has six connections to a server. */
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { freePort } from '../support/ports.ts';
 import { startNginx } from './deploy/nginx.ts';
-import { freePort, useFolder } from './deploy/programs.ts';
+import { useFolder } from './deploy/programs.ts';
 import { openIn, soon, useTabs } from './tabs.ts';
 
 const { world, newProfile, newGroup } = useTabs();

@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import pgPromise from 'pg-promise';
 import { startCluster, stopCluster } from '../../src/db/embedded/cluster.ts';
 import { runOnCluster, unprivilegedAccount } from '../../src/db/embedded/programs.ts';
+import { freePort } from './ports.ts';
 import { databaseAddress } from './proxy.ts';
 
 /**
@@ -30,6 +31,13 @@ export async function startScratchCluster(installation, { primary = undefined } 
     async set(...settings) {
       for (const setting of settings) await runSql(cluster.url, `ALTER SYSTEM SET ${setting}`);
       await runSql(cluster.url, 'SELECT pg_reload_conf()');
+    },
+    /** Restarts it on a port of the loopback, as a database on another host would be reached. */
+    async listenOnTcp() {
+      const port = await freePort();
+      const settings = `-c listen_addresses=127.0.0.1 -p ${port} -k ${dirname(databaseAddress(cluster.url).path)}`;
+      await run('pg_ctl', 'restart', '--wait', '--silent', '--log=/dev/null', '-o', settings);
+      cluster.url = `postgres://postgres@127.0.0.1:${port}/postgres?sslmode=disable`;
     },
     promote: () => run('pg_ctl', 'promote', '--wait'),
     /** Immediate mode writes nothing more, so the next start must recover from the WAL. */

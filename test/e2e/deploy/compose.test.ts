@@ -3,8 +3,9 @@ import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { parseConfig, SETTING_NAMES } from '../../../src/config.ts';
+import { freePort } from '../../support/ports.ts';
 import { ADMIN_TOKEN, useServer } from '../../support/server.ts';
-import { CHECKOUT, freePort, run, startProgram, useFolder } from './programs.ts';
+import { CHECKOUT, run, startProgram, useFolder } from './programs.ts';
 
 const BANK_EXAMPLE = 'examples/compose.bank-sync.yaml';
 const folder = useFolder();

@@ -5,10 +5,11 @@ import { connectAlone } from '../../../src/db/client.ts';
 import { targetsOf } from '../../../src/db/connection-settings.ts';
 import { connectDatabase } from '../../../src/db/database.ts';
 import { runSql } from '../../support/cluster.ts';
+import { freePort } from '../../support/ports.ts';
 import { runCli, spawnServer } from '../../support/processes.ts';
 import { makeCertificate } from './certificates.ts';
 import { ESCAPED_PASSWORD, startPostgres } from './postgres.ts';
-import { freePort, tryRun, useFolder } from './programs.ts';
+import { tryRun, useFolder } from './programs.ts';
 
 const MODES = ['', 'disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full'];
 const TRANSPORT = "SELECT CASE WHEN ssl THEN 'tls' ELSE 'plain' END FROM pg_stat_ssl WHERE pid = pg_backend_pid()";

@@ -5,8 +5,9 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { parseAllDocuments } from 'yaml';
 import { parseConfig } from '../../../src/config.ts';
+import { freePort } from '../../support/ports.ts';
 import { makeCertificate } from './certificates.ts';
-import { CHECKOUT, freePort, run, startProgram, tryRun, useFolder } from './programs.ts';
+import { CHECKOUT, run, startProgram, tryRun, useFolder } from './programs.ts';
 
 const VARIANTS = ['base', 'overlays/trial', 'overlays/cloudnative-pg'];
 const folder = useFolder();

@@ -3,7 +3,8 @@ import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync
 import { createRequire } from 'node:module';
 import { delimiter, dirname, join } from 'node:path';
 import { test } from 'vitest';
-import { CHECKOUT, freePort, run, startProgram, useFolder } from './programs.ts';
+import { freePort } from '../../support/ports.ts';
+import { CHECKOUT, run, startProgram, useFolder } from './programs.ts';
 
 const folder = useFolder();
 const inherited = Object.entries(process.env).filter(

@@ -6,9 +6,10 @@ import { apiClient } from '../../support/api.ts';
 import { runSql } from '../../support/cluster.ts';
 import { openEvents } from '../../support/events.ts';
 import { messages } from '../../support/messages.ts';
+import { freePort } from '../../support/ports.ts';
 import { runCli, spawnServer } from '../../support/processes.ts';
 import { PASSWORD, startPostgres } from './postgres.ts';
-import { CHECKOUT, freePort, run, startProgram, useFolder } from './programs.ts';
+import { CHECKOUT, run, startProgram, useFolder } from './programs.ts';
 
 const folder = useFolder();
 let [postgres, pgbouncer, pooledUrl] = [];

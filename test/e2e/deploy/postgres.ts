@@ -2,7 +2,8 @@ import { chownSync, copyFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { vi } from 'vitest';
 import { findInstallations, unprivilegedAccount } from '../../../src/db/embedded/programs.ts';
-import { freePort, run, startProgram } from './programs.ts';
+import { freePort } from '../../support/ports.ts';
+import { run, startProgram } from './programs.ts';
 
 /** The same password in a URL. */
 export const [PASSWORD, ESCAPED_PASSWORD] = ['s3cret/p@ss w%rd', 's3cret%2Fp%40ss%20w%25rd'];

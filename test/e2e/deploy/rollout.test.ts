@@ -7,12 +7,13 @@ import { statementText } from '../../../src/db/statements.ts';
 import { apiClient } from '../../support/api.ts';
 import { createTestDatabase } from '../../support/database.ts';
 import { byTimestamp, messages } from '../../support/messages.ts';
+import { freePort } from '../../support/ports.ts';
 import { runCli, spawnServer } from '../../support/processes.ts';
 import { addTenant } from '../../support/server.ts';
 import { openSocket } from '../../support/socket.ts';
 import { makeCertificate } from './certificates.ts';
 import { startNginx } from './nginx.ts';
-import { CHECKOUT, freePort, useFolder } from './programs.ts';
+import { CHECKOUT, useFolder } from './programs.ts';
 
 const folder = useFolder();
 

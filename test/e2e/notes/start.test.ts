@@ -1,21 +1,13 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { freePort } from '../../support/ports.ts';
 import { addNote, synced, titles, useNotesApp } from './app.ts';
 
 const { createNotebook, joinNotebook } = useNotesApp();
-
-async function freePort() {
-  const listener = createServer().listen(0, '127.0.0.1');
-  await once(listener, 'listening');
-  const { port } = listener.address();
-  await once(listener.close(), 'close');
-  return String(port);
-}
 
 test('one command starts the app with a server of its own, which keeps the notes from one run to the next', async () => {
   const folder = mkdtempSync(join(tmpdir(), 'syncline-notes-'));
