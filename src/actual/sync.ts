@@ -94,11 +94,5 @@ async function* readMessages(scope: TenantScope, range: TimestampRange): AsyncGe
 }
 
 function encodeTrie({ trie }: GroupState): Buffer {
-  // The JSON is ASCII, so its length is its size.
-  const json = storedTrieToJson(trie);
-  const header = delimitedFieldHeader(MERKLE_FIELD, json.length);
-  const field = Buffer.allocUnsafe(header.length + json.length);
-  field.set(header);
-  field.write(json, header.length, 'latin1');
-  return field;
+  return storedTrieToJson(trie, (length) => delimitedFieldHeader(MERKLE_FIELD, length));
 }

@@ -4,7 +4,7 @@ import { isLockTimeout, ON_STANDBY, unavailable } from './errors.ts';
 import { VISITORS } from './fair-queue.ts';
 import { type Loan, openPool, type Pool, type PoolOptions } from './pool.ts';
 import { type Queries, type Query, sql } from './statements.ts';
-import { type BatchedTransaction, BEGIN, retryConflicts, runBatched } from './transactions.ts';
+import { type BatchedTransaction, BEGIN, type Results, readFirst, retryConflicts, runBatched } from './transactions.ts';
 
 /** A function that must run inside a transaction asks for this, which a `Database` is not. */
 export interface Transaction<TenantId = unknown> extends Queries<TenantId> {
@@ -12,6 +12,15 @@ export interface Transaction<TenantId = unknown> extends Queries<TenantId> {
 }
 
 type Work<TenantId, Result> = (tx: Transaction<TenantId>) => Promise<Result>;
+
+interface SerializableOptions {
+  onRetry(): void;
+  /** Reads that go first, outside the transaction but in its first round trip. If one throws, it rolls back. */
+  checks?: readonly Query[];
+  usesIndexesOnly?: boolean;
+  /** It then waits only briefly for a lock, and does not run again. */
+  isShared?: boolean;
+}
 
 export interface Database<TenantId = unknown> extends Queries<TenantId>, Omit<Pool, 'lend'> {
   /** For reading `messages` and `arrivals`: the same statements, held to their indexes. */
@@ -23,9 +32,10 @@ export interface Database<TenantId = unknown> extends Queries<TenantId>, Omit<Po
   /** For the write path. `work` runs again whenever it loses to another transaction. */
   serializable<Result>(
     work: (tx: BatchedTransaction) => Promise<Result>,
-    onRetry: () => void,
-    options?: { usesIndexesOnly: boolean },
+    options: SerializableOptions,
   ): Promise<Result>;
+  /** READ COMMITTED, for statements that are all known beforehand, and so take one round trip. */
+  batch<Sent extends Query[]>(...queries: Sent): Promise<Results<Sent>>;
   withConnection<Result>(timeoutMs: number, work: (connection: Connection) => Promise<Result>): Promise<Result>;
   /** Runs `work` at once if it moves few bytes, and otherwise when the tenant's turn comes. */
   bulk<Result>(bytes: number, work: () => Promise<Result>): Promise<Result>;
@@ -72,10 +82,12 @@ function viewOf<TenantId extends string | undefined>(
   const withTerms = (changes: Terms) => viewOf(pool, lane, tenantId, { ...terms, ...changes });
   const withConnection: Database['withConnection'] = (timeoutMs, work) => pool.lend({ ...terms, timeoutMs }, work);
 
+  const writeOnce = <Result>(work: (connection: Connection) => Promise<Result>) =>
+    pool.lend({ ...terms, timeoutMs: TRANSACTION_TIMEOUT_MS, isWrite: true }, work);
   const write = <Result>(work: (connection: Connection) => Promise<Result>, onRetry?: () => void) =>
     retryConflicts(
       () =>
-        pool.lend({ ...terms, timeoutMs: TRANSACTION_TIMEOUT_MS, isWrite: true }, (connection) =>
+        writeOnce((connection) =>
           work(connection).catch(async (error: unknown) => {
             // Best effort: whatever happens here, rethrow the lock timeout.
             if (isLockTimeout(error)) await connection.run(endStalledWriters.query({})).catch(() => {});
@@ -104,10 +116,13 @@ function viewOf<TenantId extends string | undefined>(
     scans: { tenantId, run: (query) => withConnection(TRANSACTION_TIMEOUT_MS, alone(BEGIN.scan, query)) },
     transaction: (work, options) => write(within(options?.usesIndexesOnly ? BEGIN.indexed : BEGIN.readCommitted, work)),
     snapshot: (work) => withConnection(TRANSACTION_TIMEOUT_MS, within(BEGIN.snapshot, work)),
-    serializable(work, onRetry, options) {
-      const begin = options?.usesIndexesOnly ? BEGIN.serializableIndexed : BEGIN.serializable;
-      return write((connection) => runBatched(connection, begin, work), onRetry);
+    serializable(work, { onRetry, checks = [], usesIndexesOnly, isShared }) {
+      const begin = isShared ? BEGIN.shared : usesIndexesOnly ? BEGIN.serializableIndexed : BEGIN.serializable;
+      const attempt = (connection: Connection) => runBatched(connection, [...readFirst(checks), ...begin], work);
+      return isShared ? writeOnce(attempt) : write(attempt, onRetry);
     },
+    batch: (...queries) =>
+      write((connection) => runBatched(connection, BEGIN.readCommitted, (tx) => tx.commit(...queries))),
     withConnection,
     bulk: (bytes, work) => lane(tenantId, bytes, work),
     bulkWrite: (bytes, work) => lane(tenantId, bytes, work, true),

@@ -18,6 +18,14 @@ export interface Query<Result = unknown> {
   toResult(rows: unknown[]): Result;
 }
 
+/** If `convert` throws, so does the batch that holds the query. */
+export function mapResult<From, To>(
+  { name, text, values, isWrite, toResult }: Query<From>,
+  convert: (result: From) => To,
+): Query<To> {
+  return { name, text, values, isWrite, toResult: (rows) => convert(toResult(rows)) };
+}
+
 /** Where statements run: the pool, a connection or a transaction. */
 export interface Queries<TenantId = unknown> {
   tenantId: TenantId;

@@ -5,11 +5,12 @@ import type { Query } from './statements.ts';
 
 // Without these a frozen server would hold its rows for ever, and nobody would get an error to retry.
 const STATEMENT_TIMEOUT = "SET LOCAL statement_timeout = '30s'";
-const TIMEOUTS = [
+const timeoutsWith = (lockTimeout: string) => [
   STATEMENT_TIMEOUT,
-  "SET LOCAL lock_timeout = '2s'",
+  `SET LOCAL lock_timeout = '${lockTimeout}'`,
   "SET LOCAL idle_in_transaction_session_timeout = '10s'",
 ];
+const TIMEOUTS = timeoutsWith('2s');
 
 // A log outgrows its statistics within seconds. The planner would then scan or sort all of it for each
 // page, and spend longer compiling than reading.
@@ -17,6 +18,7 @@ const INDEX_SCANS = ['SET LOCAL enable_seqscan = off', 'SET LOCAL enable_bitmaps
 
 export const BEGIN = {
   serializable: ['BEGIN ISOLATION LEVEL SERIALIZABLE', ...TIMEOUTS],
+  shared: ['BEGIN ISOLATION LEVEL SERIALIZABLE', ...timeoutsWith('50ms')],
   serializableIndexed: ['BEGIN ISOLATION LEVEL SERIALIZABLE', ...TIMEOUTS, ...INDEX_SCANS],
   readCommitted: ['BEGIN ISOLATION LEVEL READ COMMITTED', ...TIMEOUTS],
   indexed: ['BEGIN ISOLATION LEVEL READ COMMITTED', ...TIMEOUTS, ...INDEX_SCANS],
@@ -24,7 +26,12 @@ export const BEGIN = {
   snapshot: ['BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY', ...INDEX_SCANS],
 };
 
-type Results<Sent extends Query[]> = { [Index in keyof Sent]: ReturnType<Sent[Index]['toResult']> };
+/** Reads that travel ahead of a BEGIN. Inside a SERIALIZABLE transaction they would take predicate locks. */
+export function readFirst(checks: readonly Query[]): Step[] {
+  return checks.length === 0 ? [] : ['BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY', ...checks, 'COMMIT'];
+}
+
+export type Results<Sent extends Query[]> = { [Index in keyof Sent]: ReturnType<Sent[Index]['toResult']> };
 
 /** A transaction for the hot path: each call is one round trip, and the BEGIN travels with the first. */
 export interface BatchedTransaction {
@@ -36,7 +43,7 @@ export interface BatchedTransaction {
 /** Rolls back unless `work` commits. */
 export async function runBatched<Result>(
   connection: Connection,
-  begin: readonly string[],
+  begin: readonly Step[],
   work: (tx: BatchedTransaction) => Promise<Result>,
 ): Promise<Result> {
   let unsent = begin;

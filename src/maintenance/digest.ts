@@ -24,7 +24,7 @@ export interface DigestBuilder {
 }
 
 // A power of two, so that the roots of blocks combine to the root of all their leaves.
-const BLOCK_NODES = 32;
+const BLOCK_NODES = 64;
 const YIELD_EVERY_MESSAGES = 64;
 const LEAF_HEAD_BYTES = 1 + TIMESTAMP_LENGTH + 1;
 const SMALL_CONTENT_BYTES = 4 * KiB;
@@ -34,6 +34,16 @@ function rootOf(nodes: readonly Buffer[]): Buffer | null {
   for (const node of nodes) tree.addLeaf(node);
   tree.makeTree();
   return tree.getMerkleRoot();
+}
+
+/**
+ * The same for a full block of leaves. Kept for memory: merkle-tools makes a Hash object for each pair, and V8 frees
+ * those so late that a large digest would double the server's size.
+ */
+function rootOfFullBlock(nodes: Buffer[]): Buffer {
+  for (let left = 0; left + 1 < nodes.length; left += 2)
+    nodes.push(hash('sha256', Buffer.concat(nodes.slice(left, left + 2)), 'buffer'));
+  return nodes.at(-1) as Buffer;
 }
 
 function hashLeaf(page: Page, index: number, scratch: ByteWriter): Buffer {
@@ -57,7 +67,8 @@ export function startDigest(): DigestBuilder {
   function addNode(node: Buffer, level: number): void {
     levels[level] ??= [];
     const block = levels[level];
-    if (block.push(node) === BLOCK_NODES) addNode(rootOf(block.splice(0)) as Buffer, level + 1);
+    if (block.push(node) < BLOCK_NODES) return;
+    addNode((level === 0 ? rootOfFullBlock : rootOf)(block.splice(0)) as Buffer, level + 1);
   }
 
   return {

@@ -21,9 +21,9 @@ export class ByteWriter {
   readonly view: DataView;
   at = 0;
 
-  constructor(capacity: number) {
-    this.bytes = new Uint8Array(capacity);
-    this.view = new DataView(this.bytes.buffer);
+  constructor(capacity: number, allocate = (length: number) => new Uint8Array(length)) {
+    this.bytes = allocate(capacity);
+    this.view = viewOf(this.bytes);
   }
 
   byte(value: number): void {

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { sql, type TenantQueries } from '../db/statements.ts';
 import type { Page } from '../protocol/page.ts';
 import { Problem, quote } from '../protocol/problem.ts';
+import { lockTenant } from '../tenants/tenants.ts';
 import { checkStagedPage } from './check.ts';
 import { checkCursor, whyNotLive } from './check-cursor.ts';
 import { type Cursor, decodeCursor } from './cursor.ts';
@@ -41,6 +42,7 @@ export async function startCompaction(scope: TenantScope, name: string, cursorTe
   await scope.admitNewGroup?.();
   const id = await scope.db.transaction(async (tx) => {
     // Starts take turns at this lock, so that each one's trim counts all the others.
+    await lockTenant(tx);
     if ((await lockGroup(tx, name)) !== live.id) return undefined;
     const importId = await stageReplacement(tx, name, live.id);
     await trim(tx, { name, kept: MAX_UNFINISHED_COMPACTIONS });

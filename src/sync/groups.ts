@@ -41,6 +41,8 @@ const list = sql.many(
   SUMMARY,
 );
 const countOthers = sql.one('groups/count-others', { ...NAME, kind: 'text' }, { count: 'bigint' });
+const resetBound = sql.none('groups/reset-bound', { tenantId: 'uuid' });
+const createIfRoom = sql.count('groups/create-if-room', NAME);
 export const insertGroup = sql.one('groups/create', { ...NAME, kind: 'text' }, IDS);
 export const lockLiveLog = sql.oneOrNone('groups/lock', NAME, { id: 'integer | null' });
 /** Returns the trash entry, if the group had messages, attachments or a keyring. */
@@ -69,8 +71,10 @@ export async function findGroup(
   { cursorArrival = 0, withKeyring = false } = {},
 ): Promise<Group | undefined> {
   const group = await find(db, { name, cursorArrival, withKeyring });
-  return group && (group.arrival > 0 || group.keyringTag !== null || group.hasAttachments) ? group : undefined;
+  return group && isInUse(group) ? group : undefined;
 }
+
+const isInUse = (group: Group) => group.arrival > 0 || group.keyringTag !== null || group.hasAttachments;
 
 export async function requireGroup(db: TenantQueries, name: string): Promise<Group> {
   const group = await findGroup(db, name);
@@ -81,8 +85,9 @@ export async function requireGroup(db: TenantQueries, name: string): Promise<Gro
 
 /** Locks the tenant, so that its groups are created in turn and the quota is exact. */
 export async function requireRoomForGroup(tx: TenantTransaction, kind: GroupKind, name: string): Promise<void> {
-  const { maxGroups } = await lockTenant(tx);
-  if (maxGroups === null || (await countOthers(tx, { kind, name })).count < maxGroups) return;
+  const { maxGroups, groupBound } = await lockTenant(tx);
+  if (maxGroups === null || (groupBound ?? maxGroups) < maxGroups) return;
+  if ((await countOthers(tx, { kind, name })).count < maxGroups) return resetBound(tx);
   const detail = `The tenant's quota of ${maxGroups} groups is used up. Delete one, or have it raised.`;
   throw new Problem('quota-exceeded', detail, { quota: 'maxGroups' });
 }
@@ -93,10 +98,14 @@ export async function createGroup(tx: TenantTransaction, kind: GroupKind, name: 
   return insertGroup(tx, { kind, name });
 }
 
-/** Creates an app's group and reads it back `withKeyring`, since another request may just have given it one. */
-export async function createAndReadGroup(tx: TenantTransaction, name: string): Promise<Group> {
-  await createGroup(tx, 'app', name);
-  const group = await find(tx, { name, cursorArrival: 0, withKeyring: true });
+/** Creates an app's group unless it exists, and reads it `withKeyring`, since another request may just have given it one. */
+export async function startGroup(db: TenantDatabase, name: string): Promise<Group> {
+  const { tenantId } = db;
+  const readGroup = find.query({ tenantId, name, cursorArrival: 0, withKeyring: true });
+  const [created, found] = await db.batch(createIfRoom.query({ tenantId, name }), readGroup);
+  if (found && (created || isInUse(found))) return found;
+
+  const group = await db.transaction((tx) => createGroup(tx, 'app', name).then(() => tx.run(readGroup)));
   if (!group) throw new GroupChanged();
   return group;
 }

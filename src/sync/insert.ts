@@ -1,4 +1,4 @@
-import { type Query, sql } from '../db/statements.ts';
+import { mapResult, type Query, sql } from '../db/statements.ts';
 import { countMessages, type Page } from '../protocol/page.ts';
 import { contentColumn, encryptedColumn, matchTimestamps, runColumn, timestampColumn } from './stored-page.ts';
 
@@ -31,9 +31,8 @@ export function prepareInsert(groupId: number, runs: Page[]): Query<Inserted> {
     timestamps: timestampColumn(runs),
     contents: contentColumn(runs),
   });
-  function toResult(rows: unknown[]): Inserted {
-    const { numbers, count, timestamps } = query.toResult(rows);
-    return { numbers, pages: count === countMessages(runs) ? runs : matchTimestamps(runs, timestamps, 'returned') };
-  }
-  return { ...query, toResult };
+  return mapResult(query, ({ numbers, count, timestamps }) => ({
+    numbers,
+    pages: count === countMessages(runs) ? runs : matchTimestamps(runs, timestamps, 'returned'),
+  }));
 }

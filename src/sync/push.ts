@@ -1,16 +1,23 @@
 import type { Database } from '../db/database.ts';
 import { type Query, sql } from '../db/statements.ts';
 import type { BatchedTransaction } from '../db/transactions.ts';
-import type { Page } from '../protocol/page.ts';
 import { type Arrival, recordArrivals, toArrivals } from './arrivals.ts';
-import { type Inserted, prepareInsert } from './insert.ts';
-import { advance, claimState, type GroupRef, type GroupState, saveState, toState } from './state.ts';
+import type { Inserted } from './insert.ts';
+import { advance, claimState, type GroupRef, type GroupState, saveState } from './state.ts';
 import type { TrieCache } from './stored-trie.ts';
-import type { Phase, Trace } from './trace.ts';
+import type { Trace } from './trace.ts';
 
 const awaitStandbys = sql.none('sync/await-standbys', { groupId: 'integer' });
 
+/** What one commit is to store in one group, unless one of `checks` throws. */
+export interface GroupWrite {
+  group: GroupRef;
+  insert: Query<Inserted>;
+  checks?: Query[];
+}
+
 export interface Commit {
+  groupId: number;
   before: GroupState;
   after: GroupState;
   /** One for each run that had a new message. */
@@ -18,51 +25,56 @@ export interface Commit {
 }
 
 /**
- * The one write path: stores the runs' new messages and folds exactly those into the trie, in one
- * SERIALIZABLE transaction that runs again if another writer got there first.
+ * The one write path: stores each group's new messages and folds exactly those into its trie, in one SERIALIZABLE
+ * transaction. That of one group runs again if another writer got there first. Several come in order of id.
  */
-export async function push(db: Database, tries: TrieCache, group: GroupRef, runs: Page[], trace: Trace) {
-  let time = performance.now();
-  const lap = (phase: Phase) => {
-    time = trace.lap(phase, time);
-  };
-  const insertMessages = prepareInsert(group.id, runs);
-
-  async function write(tx: BatchedTransaction): Promise<Commit> {
-    const commit = await insertRuns(tx, tries, group, insertMessages, lap);
+export async function push(db: Database, tries: TrieCache, writes: GroupWrite[], trace: Trace): Promise<Commit[]> {
+  const lap = trace.stopwatch();
+  async function write(tx: BatchedTransaction): Promise<Commit[]> {
+    const commits = await insertRuns(tx, tries, writes, lap);
     // If every message was a duplicate, there is nothing to commit, and the transaction rolls back.
-    if (commit.arrivals.length > 0) await tx.commit(...recordCommit(group.id, commit));
-    return commit;
+    if (commits.some(hasNews)) await tx.commit(...commits.flatMap(recordCommit));
+    return commits;
   }
 
-  const commit = await db.serializable(write, () => trace.count('retries', 1));
+  const checks = writes.flatMap((one) => one.checks ?? []);
+  const commits = await db.serializable(write, {
+    checks,
+    isShared: writes.length > 1,
+    onRetry: () => trace.count('retries', 1),
+  });
   // Duplicates may come from a commit that became visible unconfirmed, as after a restart of the database.
-  if (commit.arrivals.length === 0) await awaitStandbys(db, { groupId: group.id });
+  if (!commits.some(hasNews)) await db.batch(...commits.map(({ groupId }) => awaitStandbys.query({ groupId })));
   lap('commit');
-  tries.set(group.id, commit.after.trie.base);
-  return commit;
+  for (const { groupId, after } of commits) tries.set(groupId, after.trie.base);
+  return commits;
 }
+
+const hasNews = ({ arrivals }: Commit) => arrivals.length > 0;
 
 /** A write's first round trip. Its transaction must then send `recordCommit`, or roll back. */
 export async function insertRuns(
   tx: BatchedTransaction,
   tries: TrieCache,
-  group: GroupRef,
-  insertMessages: Query<Inserted>,
-  lap?: (phase: Phase) => void,
-): Promise<Commit> {
-  // The state row is claimed first, so that a writer that loses the race fails before its costly insert.
-  const cached = tries.get(group.id);
-  const [row, inserted] = await tx.batch(claimState(group.id, cached), insertMessages);
-  const before = toState(row, group, cached);
+  writes: GroupWrite[],
+  lap?: ReturnType<Trace['stopwatch']>,
+): Promise<Commit[]> {
+  // The state rows are claimed first, so that a writer that loses the race fails before its costly insert.
+  const results = await tx.batch(
+    ...writes.map(({ group }) => claimState(group, tries)),
+    ...writes.map(({ insert }) => insert),
+  );
   lap?.('insert');
 
-  const arrivals = toArrivals(inserted, before.newest);
-  const after = advance(before, arrivals);
+  const commits = writes.map(({ group }, index) => {
+    const before = results[index] as GroupState;
+    const arrivals = toArrivals(results[writes.length + index] as Inserted, before.newest);
+    return { groupId: group.id, before, after: advance(before, arrivals), arrivals };
+  });
   lap?.('trie');
-  return { before, after, arrivals };
+  return commits;
 }
 
-export function recordCommit(groupId: number, { before, after, arrivals }: Commit): Query[] {
+export function recordCommit({ groupId, before, after, arrivals }: Commit): Query[] {
   return [recordArrivals(groupId, after.mark, arrivals), saveState(groupId, before, after)];
 }

@@ -25,7 +25,7 @@ const readPage = sql.one(
     throughArrival: 'integer',
     withoutArrivals: 'int4multirange',
     limit: 'bigint',
-    maxContentBytes: 'integer',
+    largeBytes: 'integer',
   },
   // Once a group is no longer live, the purge may remove its messages during a read.
   { ...PACKED_MESSAGES, isLive: 'boolean' },
@@ -78,11 +78,11 @@ export async function* readByTimestamp(
   const withoutArrivals = `{${without.map(({ after, through }) => `(${after},${through}]`).join()}}`;
 
   /** Leaves the page's real size reserved, in place of `reserved`. */
-  async function read(after: Uint8Array, limit: number, maxContentBytes: number, reserved: number) {
-    const send = () => readPage(db, { groupId, after, throughArrival, withoutArrivals, limit, maxContentBytes });
+  async function read(after: Uint8Array, limit: number, largeBytes: number, reserved: number) {
+    const send = () => readPage(db, { groupId, after, throughArrival, withoutArrivals, limit, largeBytes });
     const found = await (serving ? serving.db.bulk(reserved, send) : send());
     if (serving && !found.isLive) throw new GroupChanged();
-    const page = unpackMessages(found);
+    const page = unpackMessages(found, largeBytes);
     if (sizeOf(page) > reserved) await memory.reserve(sizeOf(page) - reserved);
     else memory.free(reserved - sizeOf(page));
     return page;

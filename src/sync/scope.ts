@@ -2,7 +2,9 @@ import type { Database, TenantDatabase } from '../db/database.ts';
 import { createQuotas, type Quota } from '../tenants/quotas.ts';
 import type { Tenant } from '../tenants/tenants.ts';
 import type { Feed } from './feed/feed.ts';
+import { createKnownGroups, type KnownGroups } from './known-groups.ts';
 import { type ReplyMemory, UNCOUNTED } from './reply-memory.ts';
+import { createSharedCommits, type ShareCommit } from './shared-commits.ts';
 import { createTrieCache, type TrieCache } from './stored-trie.ts';
 import { Trace } from './trace.ts';
 import type { WaitingWrites } from './write-queue.ts';
@@ -12,7 +14,7 @@ interface Requester {
   trace: Trace;
   memory: ReplyMemory;
   /** Aborts when the caller has hung up. */
-  abandoned?: AbortSignal;
+  abandoned?: AbortSignal | undefined;
 }
 
 /** All that one request, or one import, may use. Everything in it is already scoped to the tenant. */
@@ -25,20 +27,35 @@ export interface TenantScope extends Requester {
   /** Refuses if the caller has created too many groups of late. */
   admitNewGroup?: () => Promise<void>;
   tries: TrieCache;
+  knownGroups: KnownGroups;
   waitingWrites: WaitingWrites;
+  shareCommit: ShareCommit;
 }
 
 export type OpenScope = (tenant: Tenant, requester?: Requester) => TenantScope;
 
 /** The scopes that one call of this opens share their caches and their queue of writes. */
 export function createScopes(database: Database, feed?: Pick<Feed, 'announce'>): OpenScope {
-  const [tries, quotaOf] = [createTrieCache(), createQuotas()];
+  const [tries, knownGroups, quotaOf] = [createTrieCache(), createKnownGroups(), createQuotas()];
   const waitingWrites: WaitingWrites = new Map();
-  return (tenant, requester = { trace: new Trace(), memory: UNCOUNTED }) => {
+  const shareCommit = createSharedCommits(database, tries);
+  return (tenant, { trace, memory, abandoned } = { trace: new Trace(), memory: UNCOUNTED }) => {
     const db = database.forTenant(tenant.id);
     const announce = (group: string) => feed?.announce(tenant.id, group);
     // The quota's look-up is shared between requests, so it must outlive any one of them.
     const quota = quotaOf(db, tenant);
-    return { ...requester, tenant, db: db.until(requester.abandoned), quota, announce, tries, waitingWrites };
+    return {
+      trace,
+      memory,
+      abandoned,
+      tenant,
+      db: db.until(abandoned),
+      quota,
+      announce,
+      tries,
+      knownGroups,
+      waitingWrites,
+      shareCommit,
+    };
   };
 }

@@ -1,6 +1,6 @@
 /** A group's state row: its counters and its trie. */
 import type { Row } from '../db/columns.ts';
-import { type Queries, type Query, type RowOf, sql } from '../db/statements.ts';
+import { mapResult, type Queries, type Query, type RowOf, sql } from '../db/statements.ts';
 import { countMessages } from '../protocol/page.ts';
 import { Problem } from '../protocol/problem.ts';
 import { hashByMinute } from '../protocol/trie.ts';
@@ -40,15 +40,15 @@ export class GroupChanged extends Problem {
   }
 }
 
-export const claimState = (groupId: number, cached: TrieBase | undefined) =>
-  claim.query({ groupId, cachedVersion: cached?.version });
+export function claimState(group: GroupRef, tries: TrieCache): Query<GroupState> {
+  const cached = tries.get(group.id);
+  return mapResult(claim.query({ groupId: group.id, cachedVersion: cached?.version }), (row) =>
+    toState(row, group, cached),
+  );
+}
 
 /** `cached` is the base whose version the statement was given, and which it may therefore have left out. */
-export function toState(
-  row: RowOf<typeof read> | undefined,
-  group: GroupRef,
-  cached: TrieBase | undefined,
-): GroupState {
+function toState(row: RowOf<typeof read> | undefined, group: GroupRef, cached: TrieBase | undefined): GroupState {
   if (!row || row.isDeleted || row.revision !== (group.revision ?? row.revision)) throw new GroupChanged();
   const { count, bytes, hash, arrival, mark, newest, trie } = row;
   // Copied, because a small Buffer keeps the whole pool that it was cut from alive.

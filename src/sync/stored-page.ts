@@ -16,24 +16,32 @@ import { TIMESTAMP_LENGTH } from '../protocol/timestamp.ts';
 /** Null stands for no bytes. */
 export const PACKED_MESSAGES = { timestamps: 'text | null', sizes: 'text | null', contents: 'text | null' } as const;
 
-const decode = (base64: string | null) => viewOf(Buffer.from(base64 ?? '', 'base64'));
+export const decodeColumn = (base64: string | null) => viewOf(Buffer.from(base64 ?? '', 'base64'));
 
 function packedLengthAt(packed: DataView, at: number): number {
   const isShort = at + SHORT_PACKED_BYTES >= packed.byteLength || packed.getUint8(at + SHORT_PACKED_BYTES) === 0;
   return isShort ? SHORT_PACKED_BYTES : PACKED_SLOT_BYTES;
 }
 
-export function unpackMessages(stored: Row<typeof PACKED_MESSAGES>): Page {
-  const packed = decode(stored.timestamps);
-  const sizes = decode(stored.sizes);
-  const page = new Page(sizes.byteLength / 4, decode(stored.contents));
+export function countPacked(stored: Row<typeof PACKED_MESSAGES> | undefined): number {
+  return decodeColumn(stored?.sizes ?? null).byteLength / 4;
+}
+
+/** Contents longer than `largeBytes` come after all others, in reverse order. */
+export function unpackMessages(stored: Row<typeof PACKED_MESSAGES>, largeBytes = Number.POSITIVE_INFINITY): Page {
+  const packed = decodeColumn(stored.timestamps);
+  const sizes = decodeColumn(stored.sizes);
+  const page = new Page(sizes.byteLength / 4, decodeColumn(stored.contents));
+  let largeAt = page.source.byteLength;
   for (let index = 0, packedAt = 0, contentAt = 0; index < page.length; index++) {
     const packedLength = packedLengthAt(packed, packedAt);
     const size = sizes.getInt32(index * 4);
     page.setPackedTimestamp(index, packed, packedAt, packedLength);
-    page.setContent(index, contentAt, size >> 1, (size & 1) === 1);
+    const length = size >> 1;
+    if (length > largeBytes) largeAt -= length;
+    page.setContent(index, length > largeBytes ? largeAt : contentAt, length, (size & 1) === 1);
+    if (length <= largeBytes) contentAt += length;
     packedAt += packedLength + 1;
-    contentAt += size >> 1;
   }
   return page.sortedDistinct();
 }
@@ -44,7 +52,7 @@ export function matchTimestamps(
   packedTimestamps: string | null,
   keep: 'returned' | 'others',
 ): Page[] {
-  const packed = decode(packedTimestamps);
+  const packed = decodeColumn(packedTimestamps);
   let at = 0;
   const isNext = (page: Page, index: number) => {
     if (at >= packed.byteLength || !page.hasPackedTimestamp(index, packed, at, packedLengthAt(packed, at)))

@@ -2,15 +2,13 @@ import { randomInt } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { MiB } from '../protocol/limits.ts';
 import { addMinuteHash, foldIntoTrie, type MinuteHashes, type Trie } from '../protocol/trie.ts';
-import { jsonWriterFrom } from '../protocol/trie-json.ts';
 import { packTail, packTrie, unpackTail, unpackTrie } from '../protocol/trie-storage.ts';
+import { packedTrieToJson } from './packed-trie-json.ts';
 
 /** The large part of a stored trie, which seldom changes. */
 export interface TrieBase {
   version: number;
   bytes: Uint8Array;
-  unpacked?: Trie;
-  toJson?: (trie: Trie) => string;
 }
 
 export interface StoredTrie {
@@ -22,11 +20,10 @@ export interface StoredTrie {
 export type TrieCache = LRUCache<number, TrieBase>;
 
 const MAX_TAIL_MINUTES = 32;
-// Unpacked and with its JSON, a trie takes about this many times its stored size.
-const UNPACKED_SIZE_FACTOR = 50;
+const ENTRY_BYTES = 400;
 
 export function createTrieCache(): TrieCache {
-  return new LRUCache({ maxSize: 32 * MiB, sizeCalculation: ({ bytes }) => 200 + bytes.length * UNPACKED_SIZE_FACTOR });
+  return new LRUCache({ maxSize: 32 * MiB, sizeCalculation: ({ bytes }) => ENTRY_BYTES + bytes.length });
 }
 
 /** For marks and versions. Unlike a counter's, its values do not come again after a restore from backup. */
@@ -34,18 +31,17 @@ export function randomMark(): number {
   return randomInt(1, 2 ** 48);
 }
 
-function unpackBase(base: TrieBase): Trie {
-  base.unpacked ??= unpackTrie(base.bytes);
-  return base.unpacked;
-}
-
 export function openTrie({ base, tail }: StoredTrie): Trie {
-  return foldIntoTrie(unpackBase(base), unpackTail(tail));
+  return foldIntoTrie(unpackTrie(base.bytes), unpackTail(tail));
 }
 
-export function storedTrieToJson(trie: StoredTrie): string {
-  trie.base.toJson ??= jsonWriterFrom(unpackBase(trie.base));
-  return trie.base.toJson(openTrie(trie));
+/** The trie's JSON, after whatever `prefixFor` makes of its length. */
+export function storedTrieToJson(
+  trie: StoredTrie,
+  prefixFor = (_length: number): Uint8Array => new Uint8Array(0),
+): Buffer {
+  const json = packedTrieToJson(packTrie(openTrie(trie)));
+  return Buffer.concat([prefixFor(json.length), json]);
 }
 
 /** Keeps the same base unless the tail has grown too long. */
@@ -53,6 +49,6 @@ export function addToStoredTrie({ base, tail }: StoredTrie, added: MinuteHashes)
   const minutes = unpackTail(tail);
   for (const [minute, hash] of added) addMinuteHash(minutes, minute, hash);
   if (minutes.size <= MAX_TAIL_MINUTES) return { base, tail: packTail(minutes) };
-  const unpacked = foldIntoTrie(unpackBase(base), minutes);
-  return { base: { version: randomMark(), bytes: packTrie(unpacked), unpacked }, tail: new Uint8Array(0) };
+  const bytes = packTrie(foldIntoTrie(unpackTrie(base.bytes), minutes));
+  return { base: { version: randomMark(), bytes }, tail: new Uint8Array(0) };
 }

@@ -6,12 +6,13 @@ import { NO_ARRIVALS, splitIntoRuns } from './arrivals.ts';
 import type { Position } from './cursor.ts';
 import { lockLiveLog } from './groups.ts';
 import { prepareInsert } from './insert.ts';
-import { isAtHead, pull, readWholeArrivals } from './pull.ts';
+import { isAtHead, pull } from './pull.ts';
 import { insertRuns, recordCommit } from './push.ts';
+import { readWholeArrivals } from './read-arrivals.ts';
 import { replaceLog } from './replace-log.ts';
 import type { TenantScope } from './scope.ts';
 import { endImport } from './staging.ts';
-import { claimState, GroupChanged, type GroupRef, type Head, readState, toState } from './state.ts';
+import { claimState, GroupChanged, type GroupRef, type Head, readState } from './state.ts';
 import { unpackMessages } from './stored-page.ts';
 import { storePage } from './write-queue.ts';
 
@@ -58,27 +59,24 @@ function trySwap({ db, tries, trace }: TenantScope, swap: Swap, copied: Head): P
   const { tenantId } = db;
   return db.serializable(
     async (tx) => {
-      const cached = tries.get(liveId);
-      const [locked, row, unfinished] = await tx.batch(
+      const [locked, live, unfinished] = await tx.batch(
         lockLiveLog.query({ tenantId, name }),
-        claimState(liveId, cached),
+        claimState({ id: liveId }, tries),
         endImport.query({ importId }),
       );
       if (locked?.id !== liveId || !unfinished) throw new GroupChanged();
-      const live = toState(row, { id: liveId }, cached);
       if (live.bytes - copied.bytes > MAX_SWAP_COPY_BYTES) return undefined;
 
       // A busy group never pauses between a copy and the swap, so the last arrivals are copied while its row is held.
       const [late] = await tx.batch(readWholeArrivals(liveId, { after: copied.arrival, through: live.arrival }));
-      const runs = splitIntoRuns(joinPages(late.map(unpackMessages)));
-      const commit = await insertRuns(tx, tries, staged, prepareInsert(staged.id, runs));
+      const runs = splitIntoRuns(joinPages(late.map((packed) => unpackMessages(packed))));
+      const commits = await insertRuns(tx, tries, [{ group: staged, insert: prepareInsert(staged.id, runs) }]);
       await tx.commit(
-        ...recordCommit(staged.id, commit),
+        ...commits.flatMap(recordCommit),
         ...replaceLog(tenantId, name, { fromId: liveId, toId: staged.id }),
       );
-      return commit.after;
+      return commits[0]?.after;
     },
-    () => trace.count('retries', 1),
-    { usesIndexesOnly: true },
+    { usesIndexesOnly: true, onRetry: () => trace.count('retries', 1) },
   );
 }

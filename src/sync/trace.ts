@@ -22,6 +22,14 @@ export class Trace {
     return now;
   }
 
+  /** Each call of the result adds the time since the one before to a phase. */
+  stopwatch(): (phase: Phase) => void {
+    let time = performance.now();
+    return (phase) => {
+      time = this.lap(phase, time);
+    };
+  }
+
   count(counter: 'inserted' | 'duplicates' | 'returned' | 'retries', amount: number): void {
     this[counter] = (this[counter] ?? 0) + amount;
   }

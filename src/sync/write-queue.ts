@@ -2,11 +2,15 @@
  * Writes that reach one group while this process is committing to it share the next commit, where
  * they would otherwise abort each other. This only saves work: servers race with no such queue between them.
  */
-import type { Database } from '../db/database.ts';
-import { MAX_BODY_BYTES, MAX_PAGE_MESSAGES } from '../protocol/limits.ts';
+import type { TenantDatabase } from '../db/database.ts';
+import { KiB, MAX_BODY_BYTES, MAX_PAGE_MESSAGES } from '../protocol/limits.ts';
 import { countMessages, type Page } from '../protocol/page.ts';
 import { type ArrivalSpan, splitIntoRuns } from './arrivals.ts';
-import { type Commit, push } from './push.ts';
+import { PositionLost, requirePosition } from './check-cursor.ts';
+import type { Position } from './cursor.ts';
+import { prepareInsert } from './insert.ts';
+import { type Commit, type GroupWrite, push } from './push.ts';
+import type { ShareCommit } from './shared-commits.ts';
 import type { GroupRef, GroupState } from './state.ts';
 import { storedBytes } from './stored-page.ts';
 import type { TrieCache } from './stored-trie.ts';
@@ -22,6 +26,7 @@ export interface Written {
 
 interface Write {
   revision: number | undefined;
+  from: Position | undefined;
   runs: Page[];
   bytes: number;
   trace: Trace;
@@ -34,22 +39,31 @@ interface Write {
 export type WaitingWrites = Map<number, Write[]>;
 
 interface Writer {
-  db: Database;
+  db: TenantDatabase;
   tries: TrieCache;
   waitingWrites: WaitingWrites;
+  shareCommit: ShareCommit;
   trace: Trace;
-  abandoned?: AbortSignal;
+  abandoned?: AbortSignal | undefined;
 }
 
+/** A larger write would hold up the groups that shared its commit, and gain little itself. */
+const MAX_SHARED_BYTES = 16 * KiB;
+
 /**
- * Stores a page of at most 40,000 messages, and resolves after its commit. `checkPages` comes first.
- * If the group has a `revision`, it stores nothing unless the group is still at it.
+ * Stores a page of at most 40,000 messages, and resolves after its commit. `checkPages` comes first. It stores
+ * nothing unless the group is still at its `revision`, and its log holds the position `from`, where these are given.
  */
-export async function storePage(writer: Writer, { id, revision }: GroupRef, page: Page): Promise<Written> {
+export async function storePage(
+  writer: Writer,
+  { id, revision }: GroupRef,
+  page: Page,
+  from?: Position,
+): Promise<Written> {
   const { waitingWrites, trace, abandoned } = writer;
   const runs = splitIntoRuns(page);
   const written = await new Promise<Written>((resolve, reject) => {
-    const write = { revision, runs, bytes: storedBytes(runs), trace, abandoned, resolve, reject };
+    const write = { revision, from, runs, bytes: storedBytes(runs), trace, abandoned, resolve, reject };
     const waiting = waitingWrites.get(id);
     if (waiting) waiting.push(write);
     else void drain(writer, id, [write]);
@@ -59,23 +73,43 @@ export async function storePage(writer: Writer, { id, revision }: GroupRef, page
   return written;
 }
 
-async function drain({ db, tries, waitingWrites }: Writer, groupId: number, waiting: Write[]): Promise<void> {
-  waitingWrites.set(groupId, waiting);
+async function drain(writer: Writer, groupId: number, waiting: Write[]): Promise<void> {
+  writer.waitingWrites.set(groupId, waiting);
+  let isContended = false;
   while (waiting.length > 0) {
     const writes = takeOneCommit(waiting);
-    const runs = writes.flatMap((write) => write.runs);
-    const bytes = writes.reduce((sum, write) => sum + write.bytes, 0);
-    const group = { id: groupId, revision: writes[0]?.revision };
-    const shared = new Trace();
+    const trace = new Trace();
     try {
-      settle(writes, await db.bulkWrite(bytes, () => push(db.until(allAbandoned(writes)), tries, group, runs, shared)));
+      settle(writes, await commit({ ...writer, trace }, groupId, writes, isContended));
     } catch (error) {
-      // Each write was checked before it came here, so none of them is at fault, and all get the error.
-      for (const write of writes) write.reject(error);
+      // Apart from its position, each write was checked before it came here, so any other error is for all.
+      const isFailed = ({ from }: Write) => !(error instanceof PositionLost) || error.position === from;
+      for (const write of writes.filter(isFailed)) write.reject(error);
+      waiting.unshift(...writes.filter((write) => !isFailed(write)));
     }
-    for (const write of writes) write.trace.absorb(shared);
+    for (const write of writes) write.trace.absorb(trace);
+    // A group that another server writes to as well would fail the commits that it shared.
+    isContended ||= Boolean(trace.retries);
   }
-  waitingWrites.delete(groupId);
+  writer.waitingWrites.delete(groupId);
+}
+
+function commit({ db, tries, shareCommit, trace }: Writer, groupId: number, writes: Write[], isContended: boolean) {
+  const bytes = writes.reduce((sum, write) => sum + write.bytes, 0);
+  const toGroupWrite = (): GroupWrite => ({
+    group: { id: groupId, revision: writes[0]?.revision },
+    insert: prepareInsert(
+      groupId,
+      writes.flatMap(({ runs }) => runs),
+    ),
+    checks: writes.flatMap(({ from }) => (from?.arrival ? [requirePosition(groupId, from)] : [])),
+  });
+  const alone = async (write: GroupWrite) =>
+    (await push(db.until(allAbandoned(writes)), tries, [write], trace))[0] as Commit;
+
+  if (isContended || bytes > MAX_SHARED_BYTES) return db.bulkWrite(bytes, () => alone(toGroupWrite()));
+  const write = toGroupWrite();
+  return db.bulkWrite(bytes, () => shareCommit({ tenantId: db.tenantId, write, trace, alone: () => alone(write) }));
 }
 
 /** A commit is given up only when every request that shares it has been. */

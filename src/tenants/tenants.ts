@@ -26,7 +26,11 @@ const insert = sql.oneOrNone(
   { id: 'uuid' },
 );
 const find = sql.oneOrNone('tenants/find', { name: 'text' }, TENANT);
-const lock = sql.oneOrNone('tenants/lock', { tenantId: 'uuid' }, { maxGroups: 'integer | null' });
+const lock = sql.oneOrNone(
+  'tenants/lock',
+  { tenantId: 'uuid' },
+  { maxGroups: 'integer | null', groupBound: 'bigint | null' },
+);
 const update = sql.none('tenants/update', { tenantId: 'uuid', changes: 'jsonb' });
 export const eraseTenant = sql.none('tenants/erase', { tenantId: 'uuid' });
 export const findBankSync = sql.one(

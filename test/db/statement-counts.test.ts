@@ -1,42 +1,60 @@
 import { expect, test, vi } from 'vitest';
 import { Client } from '../../src/db/client.ts';
+import { withToken } from '../support/events.ts';
 import { message, messages } from '../support/messages.ts';
 import { useServer } from '../support/server.ts';
 
 const world = useServer();
 
-/** Leaves out the look-up of the key, which is cached, and the server's background work. */
-async function statementsOf(work) {
-  // Every statement passes through this method on its way to PostgreSQL. It still runs.
+/** The statements of each round trip. Leaves out the look-up of the credential, and the server's background work. */
+async function roundTripsOf(work) {
+  // Every round trip passes through this method on its way to PostgreSQL. It still runs.
   const query = vi.spyOn(Client.prototype, 'query');
   await work();
-  const sent = query.mock.calls.flatMap(([lone]) => lone.statements ?? [lone]);
+  const trips = query.mock.calls.map(([lone]) =>
+    (lone.statements ?? [lone]).map(({ name = lone }) => `${name}`.replace('batch ', '')),
+  );
   query.mockRestore();
-  return sent.map(({ name = '' }) => name.replace('batch ', '')).filter((name) => /^(sync|groups)\//.test(name));
+  const isBackground = (name) => /^(keys|logins|feed|devices)\//.test(name);
+  return trips.filter((trip) => !trip.some(isBackground));
 }
 
-test('a sync takes the same statements for 10 messages as for 40,000, up and down', async () => {
+const statementsOf = async (work) => (await roundTripsOf(work)).flat().filter((name) => /^(sync|groups)\//.test(name));
+
+test('a write takes two round trips, a poll with news two, both three, and a first write three', async () => {
   const device = await world.addTenant();
-  const taken = [];
+  let reply = {};
+  const count = async (client, group, sent, { cursor } = reply) =>
+    (
+      await roundTripsOf(async () => {
+        reply = await client.sync(group, { messages: sent, cursor });
+      })
+    ).length;
+
+  expect(await count(device, 'notes', messages(10))).toBe(3);
+  const behind = reply;
+  expect(await count(device, 'notes', messages(10, 10))).toBe(2);
+  expect(await count(device, 'notes', [])).toBe(1);
+  expect([await count(device, 'notes', [], behind), reply.messages]).toEqual([2, messages(10, 10)]);
+  expect([await count(device, 'notes', messages(10, 20), behind), reply.messages]).toEqual([3, messages(10, 10)]);
+  // A token's new groups are limited, so its group is looked up before it is made.
+  expect(await count(await withToken(device, ['*'], 'write'), 'other', messages(10), {})).toBe(4);
+});
+
+test('a write takes the same statements for 10 messages as for 40,000', async () => {
+  const device = await world.addTenant();
   for (const count of [10, 40_000]) {
-    await device.sync(`${count}`, { messages: messages(count) });
-    taken.push(
-      await statementsOf(async () => {
-        const reply = await device.sync(`${count}`, { messages: messages(count, count) });
-        expect([reply.inserted, reply.messages.length]).toEqual([count, count]);
-      }),
-    );
+    const { cursor } = await device.sync(`${count}`, { messages: messages(count) });
+    const write = async () =>
+      expect((await device.sync(`${count}`, { messages: messages(count, count), cursor })).inserted).toBe(count);
+    expect(await statementsOf(write)).toEqual([
+      'sync/find-mark',
+      'sync/claim-state',
+      'sync/insert-messages',
+      'sync/insert-arrivals',
+      'sync/advance-state',
+    ]);
   }
-  expect(taken[0]).toEqual([
-    'groups/find',
-    'sync/claim-state',
-    'sync/insert-messages',
-    'sync/insert-arrivals',
-    'sync/advance-state',
-    'sync/plan-read',
-    'sync/read-arrivals',
-  ]);
-  expect(taken[1]).toEqual(taken[0]);
 });
 
 test('listing takes the same statements for 1 group as for 500', async () => {

@@ -90,7 +90,7 @@ describe.concurrent('on a cluster of its own', () => {
     const standby = await (await startPrimary(context)).addStandby();
     const db = connectDatabase({ url: standby.url, poolSize: 1, isPooled: true }).onPrimary();
     const refusal = { status: 503, message: context.expect.stringContaining('standby') };
-    await context.expect(db.serializable((tx) => tx.commit())).rejects.toMatchObject(refusal);
+    await context.expect(db.serializable((tx) => tx.commit(), {})).rejects.toMatchObject(refusal);
     await context.expect(db.ping().finally(db.close)).rejects.toMatchObject(refusal);
   });
 

@@ -60,8 +60,12 @@ test(
   'the fault test catches a trie that is fed duplicates',
   async () => {
     const cli = patchedBuild([
-      ['dist/sync/push.js', 'prepareInsert(group.id, runs);', '{ ...prepareInsert(group.id, runs), runs };'],
-      ['dist/sync/push.js', 'advance(before, arrivals);', 'advance(before, arrivals, insertMessages.runs);'],
+      ['dist/sync/insert.js', 'pages: count', 'runs, pages: count'],
+      [
+        'dist/sync/push.js',
+        'advance(before, arrivals)',
+        'advance(before, arrivals, results[writes.length + index].runs)',
+      ],
       ['dist/sync/state.js', 'hashByMinute(pages)', 'hashByMinute(arguments[2])'],
     ]);
     const { findings } = await runTrial({ seed, rounds: 1, faults: ['cut between COMMIT and its answer'], cli });

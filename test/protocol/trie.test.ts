@@ -5,6 +5,8 @@ import { hashTimestamp } from '../../src/protocol/hash.ts';
 import { Page } from '../../src/protocol/page.ts';
 import { EMPTY_TRIE, foldIntoTrie, hashByMinute, sameTrie } from '../../src/protocol/trie.ts';
 import { trieFromJson, trieToJson } from '../../src/protocol/trie-json.ts';
+import { packTrie } from '../../src/protocol/trie-storage.ts';
+import { packedTrieToJson } from '../../src/sync/packed-trie-json.ts';
 import { addToStoredTrie, storedTrieToJson } from '../../src/sync/stored-trie.ts';
 import { anyTimestamp } from '../support/arbitraries.ts';
 import { EPOCH, referenceTrie, stamp } from '../support/messages.ts';
@@ -50,7 +52,7 @@ test('a stored base and tail, read back from their bytes, equal the trie of all 
         const { base, tail } = addToStoredTrie(stored, minutesOf(batch));
         stored = { base: { version: base.version, bytes: base.bytes }, tail };
       }
-      expect(storedTrieToJson(stored)).toBe(JSON.stringify(referenceTrie(batches.flat())));
+      expect(storedTrieToJson(stored).toString()).toBe(JSON.stringify(referenceTrie(batches.flat())));
     }),
   );
 });
@@ -84,4 +86,15 @@ test('below a hash of 0 nothing is pruned, until that hash moves', () => {
   const oneByOne = cancelling.reduce((trie, timestamp) => fold(trie, [timestamp]), EMPTY_TRIE);
   expect(sameTrie(oneByOne, whole)).toBe(true);
   expect(sameTrie(fold(EMPTY_TRIE, cancelling.slice(1)), whole)).toBe(false);
+});
+
+test('the JSON of a packed trie equals the plain one, for hashes of every length', () => {
+  const anyHash = fc.tuple(fc.integer(), fc.nat(31)).map(([bits, shift]) => bits >> shift);
+  const anyMinutes = fc.array(fc.tuple(fc.nat(500), fc.oneof(anyHash, fc.constantFrom(9999, 10_000, 1e8, -(2 ** 31)))));
+  fc.assert(
+    fc.property(anyMinutes, (minutes) => {
+      const trie = foldIntoTrie(EMPTY_TRIE, new Map(minutes));
+      expect(Buffer.from(packedTrieToJson(packTrie(trie))).toString()).toBe(trieToJson(trie));
+    }),
+  );
 });

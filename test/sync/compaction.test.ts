@@ -261,10 +261,10 @@ describe('in a race', () => {
   test('a download that the swap overtakes gets 410', async () => {
     const { app, cursor, compaction } = await withStaged();
     await app.sync('notes', { messages: [message(10)] });
-    const reserve = (least) => compaction.commit(2).then(() => least);
     const scope = createScopes(world.db)(await requireTenant(world.db, app.name));
     const request = { page: pageFromJson([]), cursor };
-    const syncing = syncGroup({ ...scope, memory: { ...scope.memory, reserve } }, 'notes', request, () => {});
+    const scans = { run: (query) => compaction.commit(2).then(() => scope.db.scans.run(query)) };
+    const syncing = syncGroup({ ...scope, db: { ...scope.db, scans } }, 'notes', request, () => {});
     await expect(syncing).rejects.toMatchObject({ code: 'log-replaced' });
   });
 

@@ -196,3 +196,15 @@ test('a read fails, and does not come up short, if its group is deleted after th
   const request = { groupId: group.id, from: START, head: group, own: NO_ARRIVALS, limit: 10 };
   await expect(pull(createScopes(world.db)(device), request, () => {})).rejects.toBeInstanceOf(GroupChanged);
 });
+
+test("invariant 6: a group that the server remembers takes no write once a restore has given its id to another's", async () => {
+  const [device, stranger] = [await world.addTenant(), await world.addTenant()];
+  await device.sync('notes', { messages: [message(0)] });
+  await world.sql(
+    `UPDATE group_states SET revision = DEFAULT WHERE group_id IN (SELECT id FROM groups WHERE tenant_id = $1);
+     UPDATE groups SET tenant_id = $2, uid = DEFAULT WHERE tenant_id = $1`,
+    [device.id, stranger.id],
+  );
+  expect(await device.sync('notes', { messages: [message(1)] })).toMatchObject({ count: 1, messages: [] });
+  expect((await stranger.pullAll('notes')).messages).toEqual([message(0)]);
+});

@@ -1,4 +1,5 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
+import { Client } from '../../src/db/client.ts';
 import { packTimestamp } from '../../src/protocol/packed-timestamp.ts';
 import { readByTimestamp } from '../../src/sync/read-by-timestamp.ts';
 import { byTimestamp, message, messages } from '../support/messages.ts';
@@ -46,4 +47,18 @@ test('large contents come whole, in pages that are bounded by bytes', async () =
   const { pages, found } = await read(device, {});
   expect(found).toEqual(sent);
   expect(pages.filter((page) => page.length > 1 && page.source.byteLength > 4 * MiB)).toEqual([]);
+});
+
+test('a few large contents among small ones come in their places, without a second read', async () => {
+  const device = await world.addTenant();
+  const sizes = { 0: 513, 7: 512, 8: 2048, 9: 40_000, 199: 700 };
+  const sent = messages(200).map((one, index) =>
+    sizes[index] ? { ...one, content: Buffer.alloc(sizes[index], index + 1).toString('base64') } : one,
+  );
+  await device.sync('notes', { messages: sent });
+
+  const query = vi.spyOn(Client.prototype, 'query');
+  expect((await read(device, {})).found).toEqual(sent);
+  const isRead = ([{ statements = [] }]) => statements.some(({ name }) => name.endsWith('read-by-timestamp'));
+  expect(query.mock.calls.filter(isRead)).toHaveLength(1);
 });

@@ -1,4 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { restoreFromTrash } from '../../src/maintenance/trash.ts';
+import { listTrash } from '../../src/maintenance/trash-list.ts';
 import { apiClient } from '../support/api.ts';
 import { message } from '../support/messages.ts';
 import { startTestServer, useServer } from '../support/server.ts';
@@ -83,4 +85,19 @@ test('devices that create the last allowed group together all succeed', async ()
   const device = await world.addTenant({ quota: { maxGroups: 1 } });
   await Promise.all(Array.from({ length: 8 }, (_, index) => device.sync('notes', { messages: hundreds(1, index) })));
   expect(await usageOf(device)).toEqual({ groups: 1, messages: 8, bytes: 800 });
+});
+
+test('maxGroups stays exact as groups are deleted and restored, and for a tenant from before its bound', async () => {
+  const device = await world.addTenant({ quota: { maxGroups: 3 } });
+  const create = async (group) => (await device.trySync(group, { messages: hundreds(1) })).status;
+  await create('first');
+  await world.sql('UPDATE tenants SET group_bound = NULL WHERE id = $1', [device.id]);
+  await device.request('DELETE', device.groupPath('first'));
+  expect([await create('second'), await create('third')]).toEqual([200, 200]);
+
+  const db = world.db.aboutTenant(device.id);
+  await restoreFromTrash(db, (await listTrash(db, { retentionDays: 1 }))[0].id);
+  expect(await create('fourth')).toBe(403);
+  await device.request('DELETE', device.groupPath('second'));
+  expect([await create('fourth'), await create('fifth')]).toEqual([200, 403]);
 });

@@ -3,4 +3,4 @@ INSERT INTO group_states AS state (group_id) VALUES ($(groupId))
 ON CONFLICT (group_id) DO UPDATE SET
   count = $(count), bytes = $(bytes), hash = $(hash), arrival = $(arrival), mark = $(mark), newest = $(newest),
   trie_version = $(trieVersion), trie_tail = $(trieTail), trie = coalesce($(trie), state.trie),
-  updated_at = excluded.updated_at
+  updated_at = CASE WHEN state.count = $(count) THEN state.updated_at ELSE excluded.updated_at END

@@ -1,0 +1,17 @@
+-- Makes an app's group in one statement. Returns no row if the name is taken, or if the quota needs a count.
+-- The tenant's row is read again after any wait for its lock, so the bound is exact.
+WITH tenant AS (
+  SELECT tenants.id FROM tenants
+  WHERE tenants.id = $(tenantId) AND tenants.erased_at IS NULL
+    AND (tenants.max_groups IS NULL OR tenants.group_bound < tenants.max_groups)
+    AND NOT EXISTS (
+      SELECT FROM groups AS live
+      WHERE live.tenant_id = $(tenantId) AND live.name = $(name) AND live.kind = 'app' AND live.deleted_at IS NULL
+    )
+  FOR NO KEY UPDATE
+), created AS (
+  INSERT INTO groups (tenant_id, kind, name) SELECT tenant.id, 'app', $(name) FROM tenant
+  ON CONFLICT DO NOTHING
+  RETURNING groups.id
+)
+INSERT INTO group_states AS state (group_id) SELECT created.id FROM created RETURNING state.group_id

@@ -1,0 +1,4 @@
+-- A hidden log may still come to life, from the trash or an import, until it is purged.
+UPDATE tenants
+SET group_bound = (SELECT count(*) FROM groups WHERE groups.tenant_id = $(tenantId) AND groups.purged_at IS NULL)
+WHERE tenants.id = $(tenantId)

@@ -1,0 +1,1 @@
+SELECT mark FROM arrivals WHERE group_id = $(groupId) AND number = $(arrival)
