@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { copyBuild } from '../../test/support/build-copy.ts';
 import { CLI } from '../../test/support/processes.ts';
-import { sum, uploadAll, v1Log } from '../support/logs.ts';
+import { actualLog, bootstrapActual, sum, uploadAll, v1Log } from '../support/logs.ts';
 import {
   figure,
   median,
@@ -18,7 +18,7 @@ import {
   times,
 } from '../support/measure.ts';
 import { withStack } from '../support/stack.ts';
-import { backlog } from '../support/workloads.ts';
+import { backlog, fiveYears, smallSyncs } from '../support/workloads.ts';
 
 export const title = 'Tuned routines, against their plain twins';
 
@@ -43,6 +43,12 @@ const TWINS = {
     export function encodeBase64(source, start, length, out) {
       out.at += bufferOf(out.view).write(bufferOf(source).toString('base64', start, start + length), out.at, 'latin1');
     }`,
+  ],
+  trieJson: [
+    'sync/packed-trie-json',
+    `import { trieToJson } from '../protocol/trie-json.js';
+    import { unpackTrie } from '../protocol/trie-storage.js';
+    export const packedTrieToJson = (bytes) => Buffer.from(trieToJson(unpackTrie(bytes)));`,
   ],
   youngHeap: ['cli/small-heap', `export * from './small-heap.tuned.js'; export function keepYoungHeapSmall() {}`],
   oldHeap: ['cli/small-heap', `export * from './small-heap.tuned.js'; export function keepOldHeapSmall() {}`],
@@ -111,12 +117,23 @@ async function compare({ databaseUrl, addTenant, startServer }, builds, folder, 
     return { peak: printedPeak(stderr) };
   });
 
+  const matureSyncs = await takeTurns(['tuned', 'trieJson'], async (name) => {
+    const server = await startServer({}, builds[name]);
+    const url = `${server.url}/t/${(await addTenant({ openBootstrap: true })).name}`;
+    const log = await actualLog(url, await bootstrapActual(url));
+    await uploadAll(log, fiveYears(scale, 1));
+    const ms = median(await uploadAll(log, smallSyncs(300, 10)));
+    await server.stop();
+    return { ms };
+  });
+
   const tenth = { atLeast: 1.1 };
   return [
     gain('`usual-json`: peak memory, 120,000 up and down', inJson, 'usualJson', 'peak', megabytes, tenth),
     gain('`usual-json`: time, 120,000 up', inJson, 'usualJson', 'ms'),
     gain('`base64`: time, 120,000 up', inJson, 'base64', 'ms', undefined, tenth),
     gain('`base64`: time, 120,000 down', inJson, 'base64', 'downloadMs'),
+    gain('`packed-trie-json`: time, a sync of 10 after five years', matureSyncs, 'trieJson', 'ms', undefined, tenth),
     gain('Small young heap: peak memory, 120,000 up and down', inJson, 'youngHeap', 'peak', megabytes, tenth),
     gain('Small old heap: peak memory, export of 360,000', exports, 'oldHeap', 'peak', megabytes, tenth),
   ];
