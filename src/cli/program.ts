@@ -6,6 +6,7 @@ import { describeFailure } from './output.ts';
 const COMMANDS: Record<string, () => Promise<{ register(program: Command): void }>> = {
   serve: () => import('./serve.ts'),
   migrate: () => import('./migrate.ts'),
+  distribute: () => import('./distribute.ts'),
   tenant: () => import('./tenant.ts'),
   key: () => import('./key.ts'),
   budget: () => import('./budget.ts'),

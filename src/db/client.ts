@@ -44,6 +44,8 @@ export class Client extends driver.Client {
   isCancelled = false;
   /** What PostgreSQL has yet to answer. */
   running: 'nothing' | 'statement' | 'commit' = 'nothing';
+  /** Citus only warns if a worker fails in a commit's second phase. Nobody can read that commit until it is back. */
+  hasUnfinishedCommit = false;
   readonly prepared: Prepared = new Map();
   readonly prepareValue = driver.utils.prepareValue;
   #watchdog: NodeJS.Timeout | undefined;
@@ -54,6 +56,9 @@ export class Client extends driver.Client {
     // node-postgres leaves the socket open after a failed login, and PostgreSQL would wait a minute for it.
     for (const source of [this, this.connection]) source.on('error', () => this.socket.destroy());
     for (const event of ['drain', 'end']) this.on(event, () => this.#expect('nothing'));
+    this.on('notice', ({ routine }: { routine?: string }) => {
+      this.hasUnfinishedCommit ||= routine === 'FinishRemoteTransactionCommit';
+    });
     this.connection.on('parameterStatus', (status: { parameterName: string; parameterValue: string }) => {
       if (status.parameterName === 'in_hot_standby') this.isStandby = status.parameterValue === 'on';
     });

@@ -3,6 +3,7 @@ import { Problem } from '../protocol/problem.ts';
 const CONFLICTS = ['40001', '40P01', '55P03'];
 export const ON_STANDBY = 'The database is a standby or read-only, and takes no writes.';
 export const UNREACHABLE = 'The database cannot be reached.';
+export const WORKER_DOWN = 'A worker of the database cannot be reached.';
 
 /** Failures that pass, by the start of their SQLSTATE. The first that matches names the cause. */
 const OUTAGES: [start: string, cause: string][] = [
@@ -17,6 +18,10 @@ const OUTAGES: [start: string, cause: string][] = [
   // "Feature not supported" is told apart by the routine that reports it, since its message may be in any language.
   ['0A000 call_enum_check_hook', ON_STANDBY],
   ['0A000 RevalidateCachedQuery', "The database's schema has just changed."],
+  // Citus reports these for a worker that it cannot reach, or that it lost during a commit.
+  ...['08006', 'XX000 ErrorIfPostCommitFailedShardPlacements', 'XX000 CheckRemoteTransactionsHealth'].map(
+    (start): [string, string] => [start, WORKER_DOWN],
+  ),
   // A broken connection, a missing database, a shutdown, and a transaction that stood idle too long.
   ...['08', '3D', '57', '25P03'].map((start): [string, string] => [start, UNREACHABLE]),
 ];
@@ -43,6 +48,8 @@ export function outageOf(error: unknown): string | undefined {
   const { code, routine } = reported(error) ?? {};
   return OUTAGES.find(([start]) => `${code} ${routine}`.startsWith(start))?.[1];
 }
+
+export const isWorkerDown = (error: unknown) => outageOf(error) === WORKER_DOWN;
 
 /** A failure that repeating the request may cure becomes a 503. Any other is a fault of ours, and stays as it is. */
 export function translateDatabaseError(error: unknown, isDisconnected: boolean): unknown {

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Connection } from './connection.ts';
 import type { Database } from './database.ts';
 import { isConflict } from './errors.ts';
 import { describeGrants, explainClash, locateSchema } from './schema.ts';
@@ -24,6 +25,9 @@ const LONG_LOCK_TIMEOUT_MS = 1200;
 const LONG_EVERY_ATTEMPTS = 10;
 const PAUSE_MS = 1000;
 
+/** Up to the next semicolon that is outside a comment, a string and a function's body. */
+const STATEMENT = /(?:--.*|'[^']*'|(\$\w*\$)[\s\S]*?\1|[^;])+/g;
+
 const inspect = sql.one('migrations/inspect', {}, { major: 'integer', encoding: 'text' });
 const lock = sql.count('migrations/lock', {});
 const configure = sql.count('migrations/configure', { schema: 'text', lockTimeout: 'text' });
@@ -34,7 +38,17 @@ const findOldest = sql.oneOrNone(
 );
 const createTable = sql.none('migrations/create-table', {});
 const listApplied = sql.many('migrations/list', {}, { name: 'text', isBreaking: 'boolean', checksum: 'text | null' });
-const record = sql.none('migrations/record', { name: 'text', isBreaking: 'boolean', checksum: 'text' });
+export const recordMigration = sql.none('migrations/record', {
+  name: 'text',
+  isBreaking: 'boolean',
+  checksum: 'text | null',
+});
+export const isDistributed = sql.count('migrations/is-distributed', {});
+
+/** The breaking migration that `syncline distribute` records. It has no file, since no other database needs it. */
+export const DISTRIBUTED = 'distributed';
+
+export const readCitusScript = (name: string) => readFileSync(new URL(`citus/${name}.sql`, SQL_FOLDER), 'utf8');
 
 type Applied = RowOf<typeof listApplied>;
 type Migration = Applied & { checksum: string; text: string };
@@ -77,7 +91,9 @@ async function planMigrations(db: Queries) {
 }
 
 function refuseUnknownBreaking(applied: Applied[], known: Migration[]): void {
-  const tooNew = applied.find(({ name, isBreaking }) => isBreaking && !known.some((other) => other.name === name));
+  const tooNew = applied.find(
+    ({ name, isBreaking }) => isBreaking && name !== DISTRIBUTED && !known.some((other) => other.name === name),
+  );
   if (!tooNew) return;
   throw new Error(
     `The database has the breaking migration ${tooNew.name}, which this version lacks. Upgrade Syncline.`,
@@ -102,9 +118,31 @@ export async function migrate(db: Database, warn?: (message: string) => void): P
   if (pending.length === 0) return [];
   // A second installation may be meant. If it is not, every device finds its data gone.
   if (elsewhere) warn?.(`A new installation is made in the schema ${schema}. ${elsewhere}`);
+  return changeSchema(db, applyPending, warn);
+}
+
+interface SchemaChange extends Queries, Pick<Connection, 'script'> {
+  plan: Awaited<ReturnType<typeof planMigrations>>;
+}
+
+/** Runs `change` in a transaction, in turn with other servers, and again for as long as a table is in use. */
+export async function changeSchema<Result>(
+  db: Database,
+  change: (tx: SchemaChange) => Promise<Result>,
+  warn?: (message: string) => void,
+): Promise<Result> {
   for (let attempt = 1; ; attempt++) {
+    const lockTimeoutMs = attempt % LONG_EVERY_ATTEMPTS === 0 ? LONG_LOCK_TIMEOUT_MS : LOCK_TIMEOUT_MS;
     try {
-      return await applyPending(db, attempt % LONG_EVERY_ATTEMPTS === 0 ? LONG_LOCK_TIMEOUT_MS : LOCK_TIMEOUT_MS);
+      return await db.withConnection(TIMEOUT_MS, ({ transaction, run, script }) =>
+        transaction(BEGIN, async () => {
+          const tx = { tenantId: undefined, run, script };
+          await lock(tx);
+          const plan = await planMigrations(tx);
+          await configure(tx, { schema: plan.schema, lockTimeout: `${lockTimeoutMs}ms` });
+          return change({ ...tx, plan });
+        }),
+      );
     } catch (error) {
       if (!isConflict(error)) throw error;
     }
@@ -113,30 +151,27 @@ export async function migrate(db: Database, warn?: (message: string) => void): P
   }
 }
 
-function applyPending(db: Database, lockTimeoutMs: number): Promise<string[]> {
-  return db.withConnection(TIMEOUT_MS, ({ transaction, run, script }) =>
-    transaction(BEGIN, async () => {
-      const tx = { tenantId: undefined, run };
-      await lock(tx);
-      const { schema, isInstalled, pending } = await planMigrations(tx);
-      await configure(tx, { schema, lockTimeout: `${lockTimeoutMs}ms` });
-      if (!isInstalled) {
-        await createTable(tx).catch((cause: unknown) => {
-          throw explainClash(cause, schema) ?? cause;
-        });
-      }
-      for (const { name, text } of pending) {
-        await script(text).catch((cause: unknown) => {
-          if (isConflict(cause)) throw cause;
-          throw (
-            explainClash(cause, schema) ?? new Error(`The migration ${name} failed, so none was applied.`, { cause })
-          );
-        });
-      }
-      for (const migration of knownMigrations()) await record(tx, migration);
-      return pending.map(({ name }) => name);
-    }),
-  );
+async function applyPending(tx: SchemaChange): Promise<string[]> {
+  const { schema, isInstalled, pending } = tx.plan;
+  if (!isInstalled) {
+    await createTable(tx).catch((cause: unknown) => {
+      throw explainClash(cause, schema) ?? cause;
+    });
+  }
+  const isOnCitus = (await isDistributed(tx)) > 0;
+  for (const { name, text } of pending) {
+    try {
+      // Citus sends each shard the whole text that a change came in, so there it must be a single statement.
+      for (const part of isOnCitus ? (text.match(STATEMENT) ?? []) : [text]) await tx.script(part);
+    } catch (cause) {
+      if (isConflict(cause)) throw cause;
+      throw explainClash(cause, schema) ?? new Error(`The migration ${name} failed, so none was applied.`, { cause });
+    }
+  }
+  // A migration may have replaced one of the functions that Citus must not inline.
+  if (isOnCitus) await tx.script(readCitusScript('functions'));
+  for (const migration of knownMigrations()) await recordMigration(tx, migration);
+  return pending.map(({ name }) => name);
 }
 
 async function describeWait(db: Queries): Promise<string> {

@@ -2,7 +2,7 @@
 import type { Duplex } from 'node:stream';
 import { type Connection, wrapConnection } from './connection.ts';
 import { type ConnectorOptions, createConnector } from './connector.ts';
-import { ON_STANDBY, outageOf, translateDatabaseError, unavailable } from './errors.ts';
+import { isWorkerDown, ON_STANDBY, outageOf, translateDatabaseError, unavailable, WORKER_DOWN } from './errors.ts';
 import type { FairQueue, Owner } from './fair-queue.ts';
 import { createListen, type Listen } from './listener.ts';
 import { createOverdueWatch } from './overdue.ts';
@@ -89,9 +89,13 @@ export function openPool({ isPooled = false, isPglite = false, ...options }: Poo
         outage = ON_STANDBY;
         throw unavailable(outage);
       }
-      return await work(wrapConnection(pooled, isPooled));
+      client.hasUnfinishedCommit = false;
+      const result = await work(wrapConnection(pooled, isPooled));
+      if (client.hasUnfinishedCommit) throw unavailable(WORKER_DOWN);
+      return result;
     } catch (error) {
-      outage ??= outageOf(error);
+      // The connection to the coordinator is sound, and other workers' groups need it.
+      if (!isWorkerDown(error)) outage ??= outageOf(error);
       throw translateDatabaseError(error, socket.destroyed);
     } finally {
       signal?.removeEventListener('abort', onAbandoned);

@@ -3,9 +3,13 @@ import type { Connection, Step } from './connection.ts';
 import { isConflict } from './errors.ts';
 import type { Query } from './statements.ts';
 
+// Citus passes the settings that follow this one on to its workers. Plain PostgreSQL ignores it.
+const ON_WORKERS_TOO = "SET LOCAL citus.propagate_set_commands = 'local'";
+
 // Without these a frozen server would hold its rows for ever, and nobody would get an error to retry.
 const STATEMENT_TIMEOUT = "SET LOCAL statement_timeout = '30s'";
 const timeoutsWith = (lockTimeout: string) => [
+  ON_WORKERS_TOO,
   STATEMENT_TIMEOUT,
   `SET LOCAL lock_timeout = '${lockTimeout}'`,
   "SET LOCAL idle_in_transaction_session_timeout = '10s'",
@@ -16,14 +20,22 @@ const TIMEOUTS = timeoutsWith('2s');
 // page, and spend longer compiling than reading.
 const INDEX_SCANS = ['SET LOCAL enable_seqscan = off', 'SET LOCAL enable_bitmapscan = off', 'SET LOCAL jit = off'];
 
+// Each of Citus's connections to a worker would otherwise see a moment of its own.
+const ONE_CONNECTION_A_WORKER = "SET LOCAL citus.multi_shard_modify_mode = 'sequential'";
+
 export const BEGIN = {
   serializable: ['BEGIN ISOLATION LEVEL SERIALIZABLE', ...TIMEOUTS],
   shared: ['BEGIN ISOLATION LEVEL SERIALIZABLE', ...timeoutsWith('50ms')],
   serializableIndexed: ['BEGIN ISOLATION LEVEL SERIALIZABLE', ...TIMEOUTS, ...INDEX_SCANS],
   readCommitted: ['BEGIN ISOLATION LEVEL READ COMMITTED', ...TIMEOUTS],
   indexed: ['BEGIN ISOLATION LEVEL READ COMMITTED', ...TIMEOUTS, ...INDEX_SCANS],
-  scan: ['BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY', STATEMENT_TIMEOUT, ...INDEX_SCANS],
-  snapshot: ['BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY', ...INDEX_SCANS],
+  scan: ['BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY', ON_WORKERS_TOO, STATEMENT_TIMEOUT, ...INDEX_SCANS],
+  snapshot: [
+    'BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY',
+    ON_WORKERS_TOO,
+    ONE_CONNECTION_A_WORKER,
+    ...INDEX_SCANS,
+  ],
 };
 
 /** Reads that travel ahead of a BEGIN. Inside a SERIALIZABLE transaction they would take predicate locks. */

@@ -7,6 +7,7 @@ import type { Database, Transaction } from '../db/database.ts';
 import { listById } from '../db/list-by-id.ts';
 import { sql } from '../db/statements.ts';
 import { MAX_CHUNK_BYTES, MiB } from '../protocol/limits.ts';
+import { clearKeyring } from '../sync/keyrings.ts';
 
 export interface Purged {
   trashEntries: number;
@@ -23,18 +24,21 @@ const BATCH_BYTES = 16 * MiB;
 const BATCH_CHUNKS = BATCH_BYTES / MAX_CHUNK_BYTES;
 const NIL_UUID = '00000000-0000-0000-0000-000000000000';
 
+const ATTACHMENT = { id: 'uuid', groupId: 'integer' } as const;
 const expireTrash = sql.count('purge/expire-trash', { retentionDays: 'integer', limit: 'bigint' });
 const expireImports = sql.count('purge/expire-imports', { limit: 'bigint' });
 const releaseErased = sql.count('purge/release-erased', { limit: 'bigint' });
-const deleteKeyrings = sql.count('purge/delete-keyrings', { limit: 'bigint' });
+const listKeyrings = sql.many('purge/list-keyrings', { after: 'integer', limit: 'bigint' }, { id: 'integer' });
+const findPurged = sql.many('purge/find-purged', { ids: 'integer[]' }, { id: 'integer' });
 const deleteTombstones = sql.count('purge/delete-tombstones', { limit: 'bigint' });
 const deleteTenants = sql.count('purge/delete-tenants', { limit: 'bigint' });
 const findGroups = sql.many('purge/find-groups', { after: 'integer', limit: 'bigint' }, { id: 'integer' });
 const findFiles = sql.many('purge/find-files', { after: 'uuid', limit: 'bigint' }, { id: 'uuid' });
 const deleteFile = sql.count('purge/delete-file', { id: 'uuid' });
 const releaseAttachments = sql.count('purge/release-attachments', { limit: 'bigint' });
-const findAttachments = sql.many('purge/find-attachments', { after: 'uuid', limit: 'bigint' }, { id: 'uuid' });
-const deleteChunks = sql.count('purge/delete-chunks', { id: 'uuid', limit: 'bigint' });
+const findAttachments = sql.many('purge/find-attachments', { after: 'uuid', limit: 'bigint' }, ATTACHMENT);
+const deleteChunks = sql.count('purge/delete-chunks', { ...ATTACHMENT, limit: 'bigint' });
+const findChunk = sql.count('purge/find-chunk', ATTACHMENT);
 const deleteAttachment = sql.count('purge/delete-attachment', { id: 'uuid' });
 const takeGroup = sql.count('purge/take-group', { groupId: 'integer' });
 const deleteMessages = sql.oneOrNone(
@@ -47,6 +51,7 @@ const deleteArrivals = sql.one(
   { groupId: 'integer', after: 'integer', limit: 'bigint' },
   { last: 'integer | null' },
 );
+const deleteState = sql.none('purge/delete-state', { groupId: 'integer' });
 const finishGroup = sql.none('purge/finish-group', { groupId: 'integer' });
 
 type DeleteBatch = (tx: Transaction, batch: { limit: number }) => Promise<number>;
@@ -77,16 +82,26 @@ export async function purge(db: Database, retentionDays: number, signal?: AbortS
   }
 
   await inBatches(releaseAttachments);
-  for await (const { id } of listById(NIL_UUID, (page) => findAttachments(db, page))) {
+  for await (const attachment of listById(NIL_UUID, (page) => findAttachments(db, page))) {
     if (signal?.aborted) return purged;
-    await inBatches((tx, batch) => deleteChunks(tx, { id, ...batch }), BATCH_CHUNKS);
-    purged.files += await deleteAttachment(db, { id });
+    await inBatches((tx, batch) => deleteChunks(tx, { ...attachment, ...batch }), BATCH_CHUNKS);
+    // One that still has chunks is being purged by another server, or is left to the next purge.
+    if (!(await findChunk(db, attachment))) purged.files += await deleteAttachment(db, attachment);
   }
 
-  await inBatches(deleteKeyrings);
+  await purgeKeyrings(db, signal);
   await inBatches(deleteTombstones);
   purged.tenants = await inBatches(deleteTenants);
   return purged;
+}
+
+/** It goes by the keyrings, because a server of an older release purges a group without knowing of them. */
+async function purgeKeyrings(db: Database, signal?: AbortSignal): Promise<void> {
+  for (let after: number | undefined = 0; after !== undefined && !signal?.aborted; ) {
+    const ids: number[] = (await listKeyrings(db, { after, limit: BATCH_ROWS })).map(({ id }) => id);
+    for (const { id } of await findPurged(db, { ids })) await clearKeyring(db, { groupId: id });
+    after = ids.at(-1);
+  }
 }
 
 /** How far a group's deletion has got. It only saves each batch from scanning the dead rows of those before. */
@@ -119,6 +134,7 @@ async function deleteSome(tx: Transaction, groupId: number, progress: Progress):
   const { last } = await deleteArrivals(tx, { groupId, after: progress.lastArrival, limit: BATCH_ROWS });
   if (last !== null) return { ...progress, lastArrival: last };
 
+  await deleteState(tx, { groupId });
   await finishGroup(tx, { groupId });
   return { ...progress, isDone: true };
 }

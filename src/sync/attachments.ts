@@ -34,15 +34,15 @@ export const attachmentSize = z
   });
 
 const SIZE = { bytes: 'bigint', chunkBytes: 'integer' } as const;
-/** `name` is what the API calls the id. */
-const ATTACHMENT = { id: 'uuid', name: 'text', ...SIZE, received: 'integer' } as const;
+/** `name` is what the API calls the id, and `groupId` says where the chunks are. */
+const ATTACHMENT = { id: 'uuid', groupId: 'integer', name: 'text', ...SIZE, received: 'integer' } as const;
 const FOUND = { ...ATTACHMENT, isDeleted: 'boolean' } as const;
 const GROUP = { tenantId: 'uuid', group: 'text' } as const;
 const CHUNK = { id: 'uuid', number: 'integer' } as const;
 
 const find = sql.oneOrNone('attachments/find', { ...GROUP, name: 'text' }, FOUND);
 const append = sql.oneOrNone('attachments/append', { ...CHUNK, data: 'bytea' }, { received: 'integer' });
-const read = sql.oneOrNone('attachments/read-chunk', CHUNK, { data: 'text' });
+const read = sql.oneOrNone('attachments/read-chunk', { ...CHUNK, groupId: 'integer' }, { data: 'text' });
 const trash = sql.none('attachments/delete', { tenantId: 'uuid', id: 'uuid', label: 'text' });
 export const addAttachment = sql.one('attachments/add', { groupId: 'integer', name: 'text', ...SIZE }, FOUND);
 export const listAttachments = sql.many('attachments/list', { ...GROUP, after: 'text', limit: 'bigint' }, ATTACHMENT);
@@ -110,8 +110,8 @@ export async function storeChunk(
   return stored.received;
 }
 
-export async function readChunk(db: Queries, { id, name }: Attachment, number: number): Promise<Buffer> {
-  const row = await read(db, { id, number });
+export async function readChunk(db: Queries, { id, groupId, name }: Attachment, number: number): Promise<Buffer> {
+  const row = await read(db, { id, groupId, number });
   if (!row) throw absent(name);
   return Buffer.from(row.data, 'base64');
 }

@@ -51,7 +51,7 @@ export const trashGroup = sql.oneOrNone(
   { ...NAME, kind: typed<GroupTrashKind>('text') },
   { id: 'uuid' },
 );
-export const reviveGroup = sql.none('trash/revive-group', { groupId: 'integer | null' });
+export const reviveGroup = sql.count('trash/revive-group', { groupId: 'integer | null' });
 export const findByUid = sql.oneOrNone(
   'groups/find-by-uid',
   { ...NAME, uid: 'uuid' },

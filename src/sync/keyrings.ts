@@ -19,7 +19,7 @@ export const reviseGroup = sql.count('keyrings/revise-group', GROUP);
 const find = sql.oneOrNone('keyrings/find', { ...GROUP, version: 'integer | null' }, { ...VERSION, keyring: 'bytea' });
 const list = sql.many('keyrings/list', GROUP, { ...VERSION, createdAt: 'timestamptz' });
 const trim = sql.none('keyrings/trim', { ...GROUP, restored: 'integer | null', kept: 'bigint' });
-const clear = sql.none('keyrings/clear', GROUP);
+export const clearKeyring = sql.none('keyrings/clear', GROUP);
 const copy = sql.none('keyrings/copy', { fromId: 'integer', toId: 'integer' });
 export const insertKeyring = sql.one(
   'keyrings/insert',
@@ -117,7 +117,7 @@ async function hasNewLog(db: TenantQueries, name: string, found: Group | undefin
 
 /** The statements that give one log the kept versions of another, in place of its own. */
 export function copyKeyring(logs: { fromId: number; toId: number }): Query[] {
-  return [clear.query({ groupId: logs.toId }), copy.query(logs)];
+  return [clearKeyring.query({ groupId: logs.toId }), copy.query(logs)];
 }
 
 async function replace(

@@ -28,7 +28,13 @@ export interface Commit {
  * The one write path: stores each group's new messages and folds exactly those into its trie, in one SERIALIZABLE
  * transaction. That of one group runs again if another writer got there first. Several come in order of id.
  */
-export async function push(db: Database, tries: TrieCache, writes: GroupWrite[], trace: Trace): Promise<Commit[]> {
+export async function push(
+  db: Database,
+  tries: TrieCache,
+  writes: GroupWrite[],
+  trace: Trace,
+  sharedChecks: Query[] = [],
+): Promise<Commit[]> {
   const lap = trace.stopwatch();
   async function write(tx: BatchedTransaction): Promise<Commit[]> {
     const commits = await insertRuns(tx, tries, writes, lap);
@@ -37,7 +43,7 @@ export async function push(db: Database, tries: TrieCache, writes: GroupWrite[],
     return commits;
   }
 
-  const checks = writes.flatMap((one) => one.checks ?? []);
+  const checks = [...sharedChecks, ...writes.flatMap((one) => one.checks ?? [])];
   const commits = await db.serializable(write, {
     checks,
     isShared: writes.length > 1,

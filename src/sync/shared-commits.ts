@@ -3,7 +3,9 @@
  * cost more than their rows. A write that finds no commit under way starts at once.
  */
 import type { Database } from '../db/database.ts';
-import { isConflict } from '../db/errors.ts';
+import { isConflict, isWorkerDown } from '../db/errors.ts';
+import { isDistributed } from '../db/migrations.ts';
+import { mapResult } from '../db/statements.ts';
 import { Problem } from '../protocol/problem.ts';
 import { type Commit, type GroupWrite, push } from './push.ts';
 import { GroupChanged } from './state.ts';
@@ -37,6 +39,13 @@ export function createSharedCommits(database: Database, tries: TrieCache): Share
   let latest: Promise<unknown> | undefined;
   let timer: NodeJS.Timeout | undefined;
 
+  // Citus has no SERIALIZABLE across shards. Each shared commit asks, since the database may be distributed at any time.
+  let maySpanShards = false;
+  const requireOneNode = mapResult(isDistributed.query({}), (found) => {
+    maySpanShards = found > 0;
+    if (maySpanShards) throw new Error('A distributed database shares no commits.');
+  });
+
   function startWaiting(): void {
     clearTimeout(timer);
     const started = waiting.length > 0 ? Promise.allSettled(intoCommits(waiting.splice(0)).map(commit)) : undefined;
@@ -59,6 +68,7 @@ export function createSharedCommits(database: Database, tries: TrieCache): Share
         tries,
         waiters.map(({ write }) => write),
         shared,
+        [requireOneNode],
       );
       for (const [index, done] of commits.entries()) waiters[index]?.resolve(done);
     } catch (error) {
@@ -69,16 +79,18 @@ export function createSharedCommits(database: Database, tries: TrieCache): Share
   }
 
   return (sharer) =>
-    new Promise((resolve, reject) => {
-      waiting.push({ ...sharer, resolve, reject });
-      if (!latest) startWaiting();
-      else if (waiting.length === 1) timer = setTimeout(startWaiting, MAX_WAIT_MS);
-    });
+    maySpanShards
+      ? sharer.alone()
+      : new Promise((resolve, reject) => {
+          waiting.push({ ...sharer, resolve, reject });
+          if (!latest) startWaiting();
+          else if (waiting.length === 1) timer = setTimeout(startWaiting, MAX_WAIT_MS);
+        });
 }
 
 /** An outage or a full queue would meet each write again. Any other failure may be one group's. */
 function concernsAll(error: unknown): boolean {
-  return error instanceof Problem && !(error instanceof GroupChanged) && !isConflict(error);
+  return error instanceof Problem && !(error instanceof GroupChanged) && !isConflict(error) && !isWorkerDown(error);
 }
 
 function intoCommits(waiters: Waiter[]): Waiter[][] {

@@ -1,4 +1,5 @@
 import type { TenantTransaction } from '../db/database.ts';
+import { isWorkerDown } from '../db/errors.ts';
 import { sql, type TenantQueries } from '../db/statements.ts';
 import { describeBytes } from '../protocol/limits.ts';
 import { Problem } from '../protocol/problem.ts';
@@ -25,6 +26,12 @@ export async function requireWithinQuota(tx: TenantTransaction, { maxBytes }: Te
   if (maxBytes !== null && ((await readUsedBytes(tx))?.bytes ?? 0) > maxBytes) throw overQuota(bytes, maxBytes);
 }
 
+/** While one of Citus's workers is down no usage can be summed, and the groups on the others must go on syncing. */
+function unlessWorkerDown(error: unknown): { bytes: number } {
+  if (isWorkerDown(error)) return { bytes: Number.NEGATIVE_INFINITY };
+  throw error;
+}
+
 /** Usage is summed from the groups and briefly cached, because one counter would make all a tenant's writes conflict. */
 export function createQuotas(): (db: TenantQueries, tenant: Tenant) => Quota {
   const usages = createBriefCache<{ bytes: number }>();
@@ -32,7 +39,7 @@ export function createQuotas(): (db: TenantQueries, tenant: Tenant) => Quota {
   return (db, { id, maxBytes }) => {
     async function take(bytes: number): Promise<boolean> {
       if (maxBytes === null || bytes <= 0) return true;
-      const usage = await usages.get(id, () => readUsedBytes(db));
+      const usage = await usages.get(id, () => readUsedBytes(db)).catch(unlessWorkerDown);
       if (!usage || usage.bytes + bytes > maxBytes) return false;
       usage.bytes += bytes;
       return true;

@@ -11,7 +11,7 @@ const MiB = 1024 * 1024;
 
 const trashOf = ({ tenant }) =>
   world.sql(
-    `SELECT kind, (SELECT count(*) FROM messages WHERE group_id = trash.group_id) AS messages,
+    `SELECT kind, coalesce((SELECT count FROM state_of(trash.group_id)), 0) AS messages,
       (SELECT encode(data, 'escape') FROM file_chunks WHERE file_id = trash.file_id) AS file
     FROM trash WHERE tenant_id = $1 ORDER BY trashed_at`,
     [tenant.id],

@@ -90,7 +90,7 @@ postgresTest('an upgrade whose last migration fails is named, and changes nothin
     '9001_wrong': 'SELECT 1 / 0',
   });
   await expect(failing).rejects.toThrow(/9001_wrong.*division by zero/);
-  expect(await database.sql("SELECT name FROM migrations WHERE name >= '9'")).toEqual([]);
+  expect(await database.sql("SELECT name FROM migrations WHERE name LIKE '9%'")).toEqual([]);
   expect((await tenant.sync('notes', { messages: messages(1) })).count).toBe(1);
 });
 

@@ -150,7 +150,8 @@ postgresTest('a server warns of other roles that can read its tables, with a sta
   const warnings = server.logs.filter(({ level }) => level === 40).map(({ msg }) => msg);
   expect(warnings).toEqual([expect.stringContaining(`signing secrets: ${anon.name}.`)]);
   await revoke(warnings[0]);
-  const readable = `SELECT relname FROM pg_class WHERE relnamespace = 'public'::regnamespace AND has_table_privilege(oid, 'SELECT')`;
+  const readable = `SELECT relname FROM pg_class WHERE relnamespace = 'public'::regnamespace AND has_table_privilege(oid, 'SELECT')
+    AND relname NOT LIKE 'citus%'`;
   expect(await asAnon(readable)).toEqual([{ relname: 'posts' }]);
 
   await sql('GRANT SELECT ON api_keys TO PUBLIC');

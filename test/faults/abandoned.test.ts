@@ -13,14 +13,13 @@ import { syncGroup } from '../../src/sync/sync.ts';
 import { updateTenant } from '../../src/tenants/tenants.ts';
 import { openWire, syncHead } from '../fairness/wire.ts';
 import { postgresTest } from '../support/database.ts';
-import { holdGroups, holdLock } from '../support/locks.ts';
+import { holdGroups, holdLock, listLockWaiters } from '../support/locks.ts';
 import { message, messages } from '../support/messages.ts';
 import { startDatabaseProxy } from '../support/proxy.ts';
 import { useServer } from '../support/server.ts';
 
 const world = useServer();
-const waiters = () =>
-  world.sql("SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'");
+const waiters = () => listLockWaiters(world);
 
 postgresTest('a read whose caller hangs up is cancelled in the database', async () => {
   const device = await world.addTenant();

@@ -2,7 +2,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { apiClient } from '../support/api.ts';
 import { postgresTest } from '../support/database.ts';
 import { openEvents, withToken } from '../support/events.ts';
-import { holdGroups } from '../support/locks.ts';
+import { holdGroups, listLockWaiters } from '../support/locks.ts';
 import { messages } from '../support/messages.ts';
 import { useServer } from '../support/server.ts';
 
@@ -39,8 +39,7 @@ postgresTest('the time is that of the reply, however long the request took', asy
   await tenant.sync('notes', upload);
   const release = await holdGroups(world.databaseUrl, tenant);
   const replying = tenant.trySync('notes', { messages: messages(3) });
-  const waiting = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
-  await expect.poll(() => world.sql(waiting)).toHaveLength(1);
+  await expect.poll(() => listLockWaiters(world)).toHaveLength(1);
   const releasedAt = Date.now();
   await release();
   expect(Number((await replying).headers.get('syncline-time'))).toBeGreaterThanOrEqual(releasedAt);

@@ -51,7 +51,8 @@ test.each([
   ['a miscounted arrival', 'UPDATE arrivals SET content_bytes = 1 WHERE group_id = $1', ['arrivals'], SENT],
   [
     'an arrival that lost keys',
-    'UPDATE arrivals SET keys = keys[1:100] WHERE group_id = $1',
+    // Citus 13.2 crashes if the new value is a bare slice.
+    'UPDATE arrivals SET keys = keys[1:100] || ARRAY[]::bytea[] WHERE group_id = $1',
     ['arrivals', 'unreachable'],
     SENT,
   ],

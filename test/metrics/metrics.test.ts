@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import { apiClient } from '../support/api.ts';
 import { postgresTest } from '../support/database.ts';
-import { holdGroups } from '../support/locks.ts';
+import { holdGroups, listLockWaiters } from '../support/locks.ts';
 import { message, messages } from '../support/messages.ts';
 import { metric, scrape } from '../support/metrics.ts';
 import { addTenant, startTestServer, useServer } from '../support/server.ts';
@@ -74,9 +74,7 @@ postgresTest('a write that loses to another transaction counts as a retry', asyn
 
   const waits = new Set();
   async function countWaits() {
-    const sql = `SELECT query_start::text AS since FROM pg_stat_activity
-      WHERE datname = current_database() AND wait_event_type = 'Lock'`;
-    for (const { since } of await world.sql(sql)) waits.add(since);
+    for (const { since } of await listLockWaiters(world)) waits.add(since);
     return waits.size;
   }
   await expect.poll(countWaits).toBeGreaterThan(1);

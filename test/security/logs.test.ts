@@ -51,7 +51,9 @@ postgresTest('no key, token, password or content appears in the log, whatever go
       }
     }
   }
-  const alterTables = (change) => database.sql(TABLES.map((table) => `ALTER TABLE ${table} ${change}`).join(';'));
+  const alterTables = async (change) => {
+    for (const table of TABLES) await database.sql(`ALTER TABLE ${table} ${change}`);
+  };
 
   await callAll(() => {});
   provider.fault = undefined;

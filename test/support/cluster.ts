@@ -36,8 +36,15 @@ export async function startScratchCluster(installation, { primary = undefined } 
     async listenOnTcp() {
       const port = await freePort();
       const settings = `-c listen_addresses=127.0.0.1 -p ${port} -k ${dirname(databaseAddress(cluster.url).path)}`;
-      await run('pg_ctl', 'restart', '--wait', '--silent', '--log=/dev/null', '-o', settings);
-      cluster.url = `postgres://postgres@127.0.0.1:${port}/postgres?sslmode=disable`;
+      const restart = (...options) => run('pg_ctl', 'restart', '--wait', '--silent', '--log=/dev/null', ...options);
+      await restart('-o', settings);
+      const crash = () => run('pg_ctl', 'stop', '--wait', '--mode=immediate');
+      Object.assign(cluster, {
+        url: `postgres://postgres@127.0.0.1:${port}/postgres?sslmode=disable`,
+        port,
+        crash,
+        restart,
+      });
     },
     promote: () => run('pg_ctl', 'promote', '--wait'),
     /** Immediate mode writes nothing more, so the next start must recover from the WAL. */

@@ -2,13 +2,16 @@ import { randomBytes } from 'node:crypto';
 import pgPromise from 'pg-promise';
 import { inject, test } from 'vitest';
 import { connectDatabase } from '../../src/db/database.ts';
+import { distribute } from '../../src/db/distribute.ts';
 import { startPglite } from '../../src/db/embedded/pglite.ts';
 import { migrate } from '../../src/db/migrations.ts';
+import { createCitusDatabase } from '../citus/databases.ts';
 import { runSql, withDatabaseName } from './cluster.ts';
 
 const postgres = inject('postgres');
 
 export const isPglite = postgres === null;
+export const isCitus = postgres?.isCitus === true;
 
 /** A test that needs several connections, as a second process or a race does. */
 export function postgresTest(name, run, timeout?) {
@@ -31,7 +34,8 @@ export async function createTestDatabase({ migrated = true } = {}) {
     isPglite,
     isPooled: Boolean(process.env.TEST_POOLER_URL),
   });
-  if (isPglite && migrated) await migrate(db);
+  if ((isPglite || isCitus) && migrated) await migrate(db);
+  if (isCitus && migrated) await distribute(db);
   const sql = (text, values = []) =>
     db.withConnection(60_000, (connection) => connection.script(pgPromise.as.format(text, values)));
   return { url, db, sql, drop: () => db.close().finally(remove) };
@@ -44,6 +48,7 @@ async function inPglite() {
 
 async function inPostgres(migrated) {
   const name = `${postgres.template}_${randomBytes(4).toString('hex')}`;
+  if (isCitus) return createCitusDatabase(postgres.url, name);
   await runSql(postgres.url, `CREATE DATABASE ${name} TEMPLATE ${migrated ? postgres.template : 'template0'}`);
   const remove = () => runSql(postgres.url, `DROP DATABASE ${name} WITH (FORCE)`);
   // TEST_POOLER_URL is a PgBouncer in transaction mode, in front of TEST_DATABASE_URL.

@@ -5,7 +5,7 @@ import { findInstallations } from '../../src/db/embedded/programs.ts';
 import { migrate } from '../../src/db/migrations.ts';
 import { runSql, startScratchCluster, withDatabaseName } from './cluster.ts';
 
-function dockerAnswers() {
+export function dockerAnswers() {
   try {
     execFileSync('docker', ['info'], { stdio: 'ignore', timeout: 10_000 });
     return true;

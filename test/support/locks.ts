@@ -1,5 +1,14 @@
 import pgPromise from 'pg-promise';
 import { onTestFinished } from 'vitest';
+import { isCitus } from './database.ts';
+
+/** When each statement that waits for a lock in the test's database began, on whichever node. */
+export async function listLockWaiters({ sql }) {
+  const waiting = `SELECT coalesce(array_agg(query_start), '{}') AS result FROM pg_stat_activity
+    WHERE datname = current_database() AND wait_event_type = 'Lock'`;
+  const source = isCitus ? 'run_command_on_all_nodes($1)' : '($1:raw) AS node';
+  return sql(`SELECT unnest(result::text[]) AS since FROM ${source}`, [waiting]);
+}
 
 /** Runs a statement in a transaction that stays open until the returned function is called. */
 export async function holdLock(databaseUrl, statement, values = []) {
@@ -13,7 +22,6 @@ export async function holdLock(databaseUrl, statement, values = []) {
 
 /** Holds the state rows of a tenant's groups, as a frozen server would. */
 export function holdGroups(databaseUrl, tenant) {
-  const statement =
-    'SELECT FROM group_states WHERE group_id IN (SELECT id FROM groups WHERE tenant_id = $1) FOR UPDATE';
+  const statement = 'SELECT revise_state(id) FROM groups WHERE tenant_id = $1';
   return holdLock(databaseUrl, statement, [tenant.id]);
 }

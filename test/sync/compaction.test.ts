@@ -17,7 +17,7 @@ import { apiClient } from '../support/api.ts';
 import { compact, startCompaction } from '../support/compactions.ts';
 import { postgresTest } from '../support/database.ts';
 import { openEvents, withToken } from '../support/events.ts';
-import { holdGroups } from '../support/locks.ts';
+import { holdGroups, listLockWaiters } from '../support/locks.ts';
 import { byTimestamp, message, messages, referenceHash, stamp, timestampsOf } from '../support/messages.ts';
 import { referenceEncode } from '../support/reference-protobuf.ts';
 import { startTestServer, useServer } from '../support/server.ts';
@@ -77,11 +77,10 @@ async function commitPausing({ app, cursor, compaction }, meanwhile) {
 /** Lines the requests up, in order, behind a lock on the group's state row, and then lets them go. */
 async function inLine(app, ...requests) {
   const release = await holdGroups(world.databaseUrl, app);
-  const waiting = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
   const replies = [];
   for (const request of requests) {
     replies.push(request());
-    await expect.poll(async () => (await world.sql(waiting)).length, { interval: 5 }).toBe(replies.length);
+    await expect.poll(async () => (await listLockWaiters(world)).length, { interval: 5 }).toBe(replies.length);
   }
   await release();
   return (await Promise.all(replies)).map(outcome);

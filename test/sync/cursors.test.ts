@@ -201,7 +201,7 @@ test("invariant 6: a group that the server remembers takes no write once a resto
   const [device, stranger] = [await world.addTenant(), await world.addTenant()];
   await device.sync('notes', { messages: [message(0)] });
   await world.sql(
-    `UPDATE group_states SET revision = DEFAULT WHERE group_id IN (SELECT id FROM groups WHERE tenant_id = $1);
+    `SELECT revise_state(id) FROM groups WHERE tenant_id = $1;
      UPDATE groups SET tenant_id = $2, uid = DEFAULT WHERE tenant_id = $1`,
     [device.id, stranger.id],
   );

@@ -4,6 +4,7 @@ import { createScopes } from '../../src/sync/scope.ts';
 import { syncGroup } from '../../src/sync/sync.ts';
 import { storePage } from '../../src/sync/write-queue.ts';
 import { postgresTest } from '../support/database.ts';
+import { listLockWaiters } from '../support/locks.ts';
 import { message, messages, referenceTrie, stamp, timestampsOf } from '../support/messages.ts';
 import { useServer } from '../support/server.ts';
 
@@ -13,12 +14,11 @@ const scopeOf = (tenant) => createScopes(world.db)({ id: tenant.id, maxBytes: nu
 
 /** Holds a group's state row in a transaction, starts `work`, and commits once that waits for the row. */
 async function whileRowIsHeld(groupId, work, beforeCommit = async () => {}) {
-  const waiters = "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
   let working;
   await world.db.withConnection(60_000, async (connection) => {
     await connection.script(`BEGIN; UPDATE group_states SET mark = mark WHERE group_id = ${groupId}`);
     working = work();
-    await expect.poll(() => world.sql(waiters)).toHaveLength(1);
+    await expect.poll(() => listLockWaiters(world)).toHaveLength(1);
     await beforeCommit();
     await connection.script('COMMIT');
   });
@@ -43,18 +43,13 @@ test('invariant 2: a failure between the insert and the update of the trie leave
     );
   const before = await everything();
 
-  await world.sql(`
-    CREATE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-      RAISE 'failed with % messages inserted', (SELECT count(*) FROM messages WHERE group_id = NEW.group_id) - OLD.count;
-    END $$;
-    CREATE TRIGGER fail BEFORE UPDATE OF trie ON group_states FOR EACH ROW EXECUTE FUNCTION fail()`);
+  // Only the update of the state row, which follows the insert of all 500, breaks this.
+  await world.sql('ALTER TABLE group_states ADD CONSTRAINT fails CHECK (count <> 502)');
   const failed = await device.trySync('notes', { messages: messages(500, 2) });
-  await world.sql('DROP FUNCTION fail CASCADE');
+  await world.sql('ALTER TABLE group_states DROP CONSTRAINT fails');
 
   expect(failed.status).toBe(500);
-  await expect
-    .poll(() => world.logs.find(({ status }) => status === 500)?.err.message)
-    .toBe('failed with 500 messages inserted');
+  await expect.poll(() => world.logs.find(({ status }) => status === 500)?.err.message).toMatch(/constraint "fails/);
   expect(await everything()).toEqual(before);
   expect(await device.sync('notes', { messages: messages(500, 2), limit: 0 })).toMatchObject({
     inserted: 500,
@@ -65,19 +60,16 @@ test('invariant 2: a failure between the insert and the update of the trie leave
 
 test('the write is SERIALIZABLE and has time limits', async () => {
   const device = await world.addTenant();
-  await world.sql(`
-    CREATE TABLE seen (isolation text, lock_timeout text, idle_timeout text);
-    CREATE FUNCTION look() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-      INSERT INTO seen VALUES (current_setting('transaction_isolation'), current_setting('lock_timeout'),
-        current_setting('idle_in_transaction_session_timeout'));
-      RETURN NULL;
-    END $$;
-    CREATE TRIGGER look AFTER INSERT ON messages EXECUTE FUNCTION look()`);
-  await device.sync('notes', { messages: messages(5000) });
-  await world.sql('DROP FUNCTION look CASCADE');
-  expect(await world.sql('TABLE seen')).toEqual([
-    { isolation: 'serializable', lock_timeout: '2s', idle_timeout: '10s' },
-  ]);
+  const settings = ['transaction_isolation', 'lock_timeout', 'idle_in_transaction_session_timeout'];
+  async function writeRequiring(values) {
+    await world.sql(`ALTER TABLE messages ADD CONSTRAINT looks
+      CHECK (ARRAY[${settings.map((name) => `current_setting('${name}')`)}] = '{${values}}') NOT VALID`);
+    const { status } = await device.trySync('notes', { messages: messages(5000) });
+    await world.sql('ALTER TABLE messages DROP CONSTRAINT looks');
+    return status;
+  }
+  expect(await writeRequiring(['read committed', '2s', '10s'])).toBe(500);
+  expect(await writeRequiring(['serializable', '2s', '10s'])).toBe(200);
 });
 
 test('a sync with nothing new to store leaves the rows as they were', async () => {

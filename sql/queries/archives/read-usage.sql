@@ -1,7 +1,7 @@
 -- An older import-actual that was interrupted has left a group that no budget names. It is not exported.
 SELECT used.groups, used.bytes, tenant.max_groups AS "maxGroups", tenant.max_bytes AS "maxBytes", now() AS "at",
   used.messages - (
-    SELECT coalesce(sum(state.count), 0)::bigint FROM groups JOIN group_states AS state ON state.group_id = groups.id
+    SELECT coalesce(sum(state.count), 0)::bigint FROM groups, state_of(groups.id) AS state
     WHERE groups.tenant_id = $(tenantId) AND groups.kind = 'budget' AND groups.deleted_at IS NULL
       AND NOT EXISTS (SELECT FROM budgets WHERE budgets.group_id = groups.id)
   ) AS messages

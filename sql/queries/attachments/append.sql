@@ -3,9 +3,6 @@ WITH grown AS (
   UPDATE attachments SET received = greatest(attachments.received, $(number)::integer + 1), touched_at = now()
   WHERE attachments.id = $(id) AND attachments.received >= $(number)
     AND attachments.lineage IS NOT NULL AND attachments.deleted_at IS NULL
-  RETURNING attachments.id, attachments.received
-), stored AS (
-  INSERT INTO attachment_chunks (attachment_id, number, data) SELECT grown.id, $(number), $(data) FROM grown
-  ON CONFLICT DO NOTHING
+  RETURNING attachments.received, store_chunk(attachments.group_id, attachments.id, $(number), $(data))
 )
 SELECT grown.received FROM grown

@@ -1,4 +1,5 @@
-SELECT attachments.id, attachments.name, attachments.bytes, attachments.chunk_bytes AS "chunkBytes", attachments.received
+SELECT attachments.id, attachments.name, attachments.bytes, attachments.chunk_bytes AS "chunkBytes",
+  attachments.group_id AS "groupId", attachments.received
 FROM attachments
 WHERE attachments.lineage = (
     SELECT coalesce(groups.lineage, groups.uid) FROM groups

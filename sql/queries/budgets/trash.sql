@@ -6,9 +6,7 @@ WITH budget AS (
   FROM budgets AS live WHERE live.tenant_id = $(tenantId) AND live.id = $(id)
   FOR UPDATE
 ), deleted AS (
-  UPDATE groups SET deleted_at = now() FROM budget WHERE groups.id = budget.ended_group
-), tombstone AS (
-  UPDATE group_states AS state SET is_deleted = true FROM budget WHERE state.group_id = budget.ended_group
+  UPDATE groups SET deleted_at = now() FROM budget WHERE groups.id = budget.ended_group RETURNING set_deleted(groups.id, true)
 )
 INSERT INTO trash (tenant_id, kind, name, group_id, file_id, budget)
 SELECT budget.tenant_id, $(kind), budget.name, budget.ended_group, budget.file_id, budget.whole FROM budget

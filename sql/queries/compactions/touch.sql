@@ -10,4 +10,4 @@ SELECT touched.uid AS "replacedUid", touched.snapshot_count AS "snapshotCount",
   state.group_id AS id, state.revision, state.count, state.bytes, state.hash
 FROM touched
   JOIN staged_groups AS staged ON staged.import_id = touched.id
-  JOIN group_states AS state ON state.group_id = staged.group_id
+  JOIN state_of(staged.group_id) AS state ON true

@@ -9,9 +9,7 @@ WITH tenant AS (
       WHERE live.tenant_id = $(tenantId) AND live.name = $(name) AND live.kind = 'app' AND live.deleted_at IS NULL
     )
   FOR NO KEY UPDATE
-), created AS (
-  INSERT INTO groups (tenant_id, kind, name) SELECT tenant.id, 'app', $(name) FROM tenant
-  ON CONFLICT DO NOTHING
-  RETURNING groups.id
 )
-INSERT INTO group_states AS state (group_id) SELECT created.id FROM created RETURNING state.group_id
+INSERT INTO groups (tenant_id, kind, name) SELECT tenant.id, 'app', $(name) FROM tenant
+ON CONFLICT DO NOTHING
+RETURNING add_state(groups.id)

@@ -3,8 +3,6 @@ WITH created AS (
   INSERT INTO groups (tenant_id, kind, name) VALUES ($(tenantId), $(kind), $(name))
   ON CONFLICT (tenant_id, name) WHERE groups.kind = 'app' AND groups.deleted_at IS NULL
     DO UPDATE SET created_at = excluded.created_at
-  RETURNING groups.id, groups.uid
-), state AS (
-  INSERT INTO group_states (group_id) SELECT created.id FROM created ON CONFLICT DO NOTHING
+  RETURNING groups.id, groups.uid, add_state(groups.id)
 )
 SELECT created.id, created.uid FROM created

@@ -8,6 +8,6 @@ SELECT groups.deleted_at IS NULL AS "isLive",
 FROM groups
 WHERE groups.tenant_id = $(tenantId) AND groups.name = $(name) AND groups.uid = $(uid) AND groups.kind = 'app'
   AND (
-    groups.deleted_at IS NOT NULL OR groups.has_attachments OR EXISTS (SELECT FROM arrivals WHERE arrivals.group_id = groups.id)
-    OR (SELECT true FROM keyrings WHERE keyrings.group_id = groups.id LIMIT 1)
+    groups.deleted_at IS NOT NULL OR groups.has_attachments
+    OR (SELECT state.arrival > 0 OR state.keyring_tag IS NOT NULL FROM state_of(groups.id) AS state)
   )

@@ -3,12 +3,10 @@ SELECT DISTINCT ON (found.name) found.name, found.count, found.bytes, found.hash
 FROM unnest($(lowest)::text[], $(highest)::text[]) AS span (lowest, highest),
   LATERAL (
     SELECT groups.name, state.count, state.bytes, state.hash, state.updated_at
-    FROM groups JOIN group_states AS state ON state.group_id = groups.id
+    FROM groups, state_of(groups.id) AS state
     WHERE groups.tenant_id = $(tenantId) AND groups.name > $(after) AND groups.name BETWEEN span.lowest AND span.highest
       AND groups.kind = 'app' AND groups.deleted_at IS NULL
-      AND (
-        state.count > 0 OR groups.has_attachments OR (SELECT true FROM keyrings WHERE keyrings.group_id = groups.id LIMIT 1)
-      )
+      AND (state.count > 0 OR groups.has_attachments OR state.keyring_tag IS NOT NULL)
     ORDER BY groups.name
     LIMIT $(limit)
   ) AS found

@@ -1,1 +1,1 @@
-SELECT id FROM attachments WHERE lineage IS NULL AND id > $(after) ORDER BY id LIMIT $(limit)
+SELECT id, group_id AS "groupId" FROM attachments WHERE lineage IS NULL AND id > $(after) ORDER BY id LIMIT $(limit)

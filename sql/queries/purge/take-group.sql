@@ -3,7 +3,5 @@
 WITH taken AS (
   SELECT groups.id FROM groups WHERE groups.id = $(groupId) AND groups.deleted_at IS NOT NULL AND groups.purged_at IS NULL
   FOR NO KEY UPDATE SKIP LOCKED
-), closed AS (
-  UPDATE group_states AS state SET is_deleted = true WHERE state.group_id = (SELECT taken.id FROM taken) AND NOT state.is_deleted
 )
-SELECT taken.id FROM taken
+SELECT set_deleted(taken.id, true) FROM taken

@@ -8,15 +8,6 @@ WITH deleted AS (
     AND (groups.kind, groups.name) IN (
       SELECT staged.kind, staged.name FROM groups AS staged WHERE staged.id = ANY ($(groupIds)::integer[])
     )
-  RETURNING groups.id, groups.kind, groups.name, groups.has_attachments
-), tombstone AS (
-  UPDATE group_states AS state SET is_deleted = true FROM deleted WHERE state.group_id = deleted.id
-  RETURNING deleted.id, deleted.kind, deleted.name, deleted.has_attachments, state.arrival
+  RETURNING groups.kind, groups.name, groups.has_attachments, set_deleted(groups.id, true) AS has_data
 )
-SELECT tombstone.name FROM tombstone
-WHERE tombstone.kind = 'app'
-  AND (
-    tombstone.arrival > 0 OR tombstone.has_attachments
-    OR (SELECT true FROM keyrings WHERE keyrings.group_id = tombstone.id LIMIT 1)
-  )
-LIMIT 1
+SELECT deleted.name FROM deleted WHERE deleted.kind = 'app' AND (deleted.has_data OR deleted.has_attachments) LIMIT 1

@@ -4,9 +4,7 @@ WITH created AS (
   SELECT imports.tenant_id, $(kind), $(name), now(),
     (SELECT coalesce(replaced.lineage, replaced.uid) FROM groups AS replaced WHERE replaced.id = imports.replaced_log_id)
   FROM imports WHERE imports.id = $(importId) FOR KEY SHARE
-  RETURNING groups.id
-), state AS (
-  INSERT INTO group_states (group_id) SELECT created.id FROM created
+  RETURNING groups.id, add_state(groups.id)
 )
 INSERT INTO staged_groups AS staged (group_id, import_id) SELECT created.id, $(importId) FROM created
 RETURNING staged.group_id AS id

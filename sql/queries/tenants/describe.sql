@@ -11,14 +11,17 @@ SELECT tenant.name, tenant.suspended, tenant.open_bootstrap AS "openBootstrap",
   (
     -- Only Actual's syncs are recorded. Elsewhere, and where none is yet, the last write stands in.
     SELECT greatest(
-      max(state.updated_at) FILTER (WHERE groups.kind = 'app'),
+      max(state.updated_at) FILTER (WHERE (state.group_id = ANY (live.budget_ids)) IS NOT true),
       coalesce(
         (SELECT max(logins.last_sync_at) FROM actual_logins AS logins WHERE logins.tenant_id = tenant.id),
-        max(state.updated_at) FILTER (WHERE groups.kind = 'budget')
+        max(state.updated_at) FILTER (WHERE state.group_id = ANY (live.budget_ids))
       )
     )
-    FROM groups JOIN group_states AS state ON state.group_id = groups.id
-    WHERE groups.tenant_id = tenant.id AND groups.deleted_at IS NULL AND state.count > 0
+    FROM (
+      SELECT array_agg(groups.id) AS ids, array_agg(groups.id) FILTER (WHERE groups.kind = 'budget') AS budget_ids
+      FROM groups WHERE groups.tenant_id = tenant.id AND groups.deleted_at IS NULL
+    ) AS live, states_of(live.ids) AS state
+    WHERE state.count > 0
   ) AS "lastSyncAt",
   tenant.created_at AS "createdAt"
 FROM (

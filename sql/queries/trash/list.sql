@@ -7,7 +7,7 @@ SELECT trash.id, trash.kind, trash.name, trash.budget ->> 'id' AS "budgetId", co
     ELSE 'none'
   END AS log
 FROM trash
-  LEFT JOIN group_states AS state ON state.group_id = trash.group_id
+  LEFT JOIN state_of(trash.group_id) AS state ON true
   LEFT JOIN files ON files.id = trash.file_id
   LEFT JOIN attachments ON attachments.id = trash.attachment_id
   LEFT JOIN files_of_kept_logs AS kept ON kept.tenant_id = $(tenantId) AND kept.entry_id = trash.id

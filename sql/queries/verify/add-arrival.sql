@@ -2,7 +2,7 @@
 -- They are probed one by one: with stale statistics, a join would compare every row with every timestamp.
 WITH moved AS (
   UPDATE messages SET arrival = $(number)
-  WHERE messages.ctid = ANY (ARRAY(
+  WHERE messages.group_id = $(groupId) AND messages.ctid = ANY (ARRAY(
     SELECT found.ctid
     FROM unnest($(timestamps)::bytea[], $(oldArrivals)::integer[]) AS stray (timestamp, old_arrival),
       LATERAL (

@@ -3,8 +3,8 @@ import { typed } from '../../db/columns.ts';
 import { type Queries, type RowOf, sql } from '../../db/statements.ts';
 import type { ArrivalSpan } from '../../sync/arrivals.ts';
 
-/** Finds nothing once the group is deleted. */
-export const readStoredState = sql.oneOrNone(
+const countLive = sql.count('verify/is-live', { groupId: 'integer' });
+const readState = sql.one(
   'verify/read-state',
   { groupId: 'integer' },
   {
@@ -22,7 +22,12 @@ export const readStoredState = sql.oneOrNone(
     endsAtLastArrival: 'boolean | null',
   },
 );
-export type StoredState = RowOf<typeof readStoredState>;
+export type StoredState = RowOf<typeof readState>;
+
+/** Finds nothing once the group is deleted. */
+export async function readStoredState(db: Queries, group: { groupId: number }): Promise<StoredState | undefined> {
+  return (await countLive(db, group)) ? readState(db, group) : undefined;
+}
 
 // `count` is how many rows a cursor finds, and `miscounted` has the true counters of each arrival whose own are wrong.
 const followStep = sql.one(

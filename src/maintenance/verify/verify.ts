@@ -42,7 +42,9 @@ export async function verify(db: Database, options: VerifyOptions = {}): Promise
   const groups = listById(0, (page) => listGroups(db, { ...page, onlyTenantId: options.tenantId }));
   for await (const { id, ...label } of groups) {
     try {
-      const check = await checkGroup(db, id, options.onMessages);
+      let check = await checkGroup(db, id, options.onMessages);
+      // On Citus a group and its state row are read at two moments, and a delete may have come between them.
+      if (check?.differences.some(({ what }) => what === 'state')) check = await checkGroup(db, id);
       if (!check) continue;
       const { count, differences } = check;
       report.groups++;

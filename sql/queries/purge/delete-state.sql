@@ -1,0 +1,1 @@
+DELETE FROM group_states WHERE group_id = $(groupId)

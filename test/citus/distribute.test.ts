@@ -1,0 +1,114 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { distribute, SHARDED_TABLES } from '../../src/db/distribute.ts';
+import { migrate } from '../../src/db/migrations.ts';
+import { copyBuild } from '../support/build-copy.ts';
+import { createTestDatabase } from '../support/database.ts';
+import { message, messages } from '../support/messages.ts';
+import { runCli, spawnServer } from '../support/processes.ts';
+import { addTenant } from '../support/server.ts';
+import { keepWriting } from './load.ts';
+
+async function startPlain() {
+  const database = await createTestDatabase({ migrated: false });
+  onTestFinished(database.drop);
+  await migrate(database.db);
+  const settings = { DATABASE_URL: database.url };
+  const server = await spawnServer(settings);
+  onTestFinished(() => server.stop());
+  return { ...database, settings, server, device: await addTenant(database.db, server.url) };
+}
+
+test('a database in use is distributed with its data, and old cursors still work', async () => {
+  const { settings, sql, device } = await startPlain();
+  const { cursor } = await device.sync('notes', { messages: messages(5000) });
+  await device.sync('notes', { messages: [message(9000)] });
+  const partly = await device.sync('notes', { limit: 100 });
+  await device.putKeyring('notes', 0, 'keys');
+  await device.attach('notes', 'photo', Buffer.from('picture'));
+  const load = keepWriting(device, 8);
+  await load.progress();
+
+  const first = await runCli(['distribute'], settings);
+  expect(first).toMatchObject({ code: 0, stdout: 'The database is now distributed.\n' });
+  for (const table of SHARDED_TABLES) expect(first.stderr).toContain(table);
+  expect(await runCli(['distribute', '--json'], settings)).toEqual({
+    code: 0,
+    stdout: '{"changed":false}\n',
+    stderr: '',
+  });
+  await load.progress();
+  await load.stopAndCheck();
+
+  expect((await device.sync('notes', { cursor })).messages).toEqual([message(9000)]);
+  expect((await device.pullAll('notes', partly)).messages).toEqual([...messages(4900, 100), message(9000)]);
+  expect((await device.get('notes', '/keyring')).body.keyring).toBe(btoa('keys'));
+  expect((await device.get('notes', '/attachments/photo/chunks/0')).bytes.toString()).toBe('picture');
+  expect((await runCli(['verify'], settings)).code).toBe(0);
+  expect(await sql('SELECT count(*), count(DISTINCT colocation_id) AS sets FROM citus_tables')).toEqual([
+    { count: 5, sets: 1 },
+  ]);
+  expect(await sql('SELECT name FROM migrations WHERE is_breaking')).toEqual([{ name: 'distributed' }]);
+});
+
+test('no commit is shared between groups once the database is distributed', async () => {
+  const { db, sql, device } = await startPlain();
+  await distribute(db);
+  const load = keepWriting(device, 16);
+  await load.progress(20);
+  await load.stopAndCheck();
+  // A transaction's now() is that of its start, to the microsecond.
+  const [{ groups, moments }] = await sql(
+    'SELECT count(*) AS groups, count(DISTINCT updated_at) AS moments FROM group_states',
+  );
+  expect([groups, moments]).toEqual([16, 16]);
+});
+
+test('a step that changes the coordinator and a shard commits in two phases', async () => {
+  const { db, sql, device } = await startPlain();
+  await distribute(db);
+  await device.sync('notes', { messages: [message(0)] });
+  await device.declare('notes', 'photo', 1);
+  for (const step of [
+    () => device.putChunk('notes', 'photo', 0, new Uint8Array(1)),
+    () => device.request('DELETE', device.groupPath('notes')),
+    () => device.declare('other', 'photo', 1),
+  ]) {
+    await sql('SELECT recover_prepared_transactions()');
+    expect((await step()).status).toBeLessThan(300);
+    expect(await sql('SELECT FROM pg_dist_transaction')).toHaveLength(1);
+  }
+});
+
+test('the replay of 169,000 runs', async () => {
+  const { db, server, device } = await startPlain();
+  await distribute(db);
+  const { code, stdout, stderr } = await runCli(['replay', '--url', server.url, '--key', device.bearer]);
+  expect([code, stdout], stderr).toEqual([0, expect.stringContaining('169,000')]);
+});
+
+test('a later migration changes the shards, and leaves no function for PostgreSQL to inline', async () => {
+  const { db, settings, sql, device } = await startPlain();
+  await distribute(db);
+  const { cursor } = await device.sync('notes', { messages: [message(0)] });
+  await device.sync('notes', { messages: [message(1)] });
+  const newer = mkdtempSync(join(tmpdir(), 'syncline-newer-'));
+  onTestFinished(() => rmSync(newer, { recursive: true }));
+  const cli = copyBuild(newer);
+  writeFileSync(
+    join(newer, 'sql/migrations/9000_later.sql'),
+    `-- It's three statements; no more.
+    ALTER TABLE messages ADD note text DEFAULT ';';
+    CREATE INDEX arrivals_by_mark ON arrivals (mark);
+    CREATE OR REPLACE FUNCTION mark_of(integer, integer) RETURNS TABLE (mark bigint) LANGUAGE sql STABLE AS $$
+      SELECT run.mark FROM arrivals AS run WHERE run.group_id = $1 AND run.number = $2
+    $$;
+    `,
+  );
+  await (await spawnServer(settings, { cli })).stop();
+
+  expect(await sql('SELECT DISTINCT note FROM messages')).toEqual([{ note: ';' }]);
+  expect((await device.sync('notes', { cursor })).messages).toEqual([message(1)]);
+});

@@ -1,0 +1,48 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect } from 'vitest';
+import { messages, referenceHash, timestampsOf } from '../support/messages.ts';
+
+/** A device for each of `count` groups, which follows its cursor, and repeats a sync until it is acknowledged. */
+export function keepWriting(client, count) {
+  const writers = Array.from({ length: count }, (_, index) => ({
+    group: `group ${index}`,
+    acknowledged: 0,
+    unavailable: 0,
+  }));
+  const faults = [];
+  let isRunning = true;
+
+  async function write(writer) {
+    for (let cursor, isRefused; isRunning || isRefused; await sleep(isRefused ? 100 : 10)) {
+      const { status, body } = await client.trySync(writer.group, {
+        messages: messages(5, writer.acknowledged * 5),
+        cursor,
+      });
+      isRefused = status === 503;
+      if (isRefused) writer.unavailable++;
+      else if (status === 200 && body.count === ++writer.acknowledged * 5) cursor = body.cursor;
+      else return faults.push({ group: writer.group, status, body });
+    }
+  }
+  const running = Promise.all(writers.map(write));
+
+  return {
+    writers,
+    /** Resolves once each of `some` has had `syncs` more acknowledged. */
+    async progress(syncs = 3, some = writers) {
+      const goals = some.map(({ acknowledged }) => acknowledged + syncs);
+      const isDone = () => faults.length > 0 || some.every(({ acknowledged }, index) => acknowledged >= goals[index]);
+      await expect.poll(isDone, { timeout: 100_000 }).toBe(true);
+      expect(faults).toEqual([]);
+    },
+    async stopAndCheck() {
+      isRunning = false;
+      await running;
+      expect(faults).toEqual([]);
+      for (const { group, acknowledged } of writers) {
+        const sent = messages(acknowledged * 5);
+        expect(await client.pullAll(group)).toMatchObject({ messages: sent, hash: referenceHash(timestampsOf(sent)) });
+      }
+    },
+  };
+}
