@@ -1,6 +1,7 @@
 /**
  * Runs the sections named on the command line, or all of them. A section is a file in `sections/` that
  * exports `title` and `run({ cluster, scale })`. That resolves to figures, or to `{ figures, tables, chart }`.
+ * It may export `lacks`, a program that it needs and did not find.
  * At full scale the results replace their part of docs/benchmarks.md.
  */
 import { readdirSync } from 'node:fs';
@@ -27,6 +28,11 @@ try {
   const setup = await describeSetup(cluster);
   for (const name of positionals.length > 0 ? positionals : sections) {
     const section = await import(`./sections/${name}.ts`);
+    if (section.lacks) {
+      console.error(`\nThe section ${name} was left out. It needs ${section.lacks}.`);
+      if (positionals.length > 0) process.exitCode = 1;
+      continue;
+    }
     const outcome = await section.run({ cluster, scale });
     const result = Array.isArray(outcome) ? { figures: outcome } : outcome;
     const text = renderSection(result, setup);

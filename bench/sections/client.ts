@@ -8,9 +8,9 @@ import { fileStore, generateKey, openReplica } from '../../src/client/node.ts';
 import { encodeSyncRequest, PROTOBUF_TYPE } from '../../src/protocol/sync-protobuf.ts';
 import { bundleClient } from '../../test/client/bundle.ts';
 import { installClient } from '../../test/client/tarball.ts';
-import { runCli } from '../../test/support/processes.ts';
 import { post } from '../support/http.ts';
 import { duration, figure, median, percentile, spread, timed, times } from '../support/measure.ts';
+import { replay } from '../support/replay.ts';
 import { withStack } from '../support/stack.ts';
 
 export const title = 'The client';
@@ -40,14 +40,6 @@ async function upAndDown(options, contents, newStore = () => undefined) {
 }
 
 /** Replay's own times for its upload and download, without the start of its process. */
-async function replay({ url, token }, count) {
-  const args = ['replay', '--json', '--messages', String(count), '--url', url];
-  const { code, stdout, stderr } = await runCli(args, { SYNCLINE_KEY: token });
-  if (code !== 0) throw new Error(stderr);
-  const { upload, download } = JSON.parse(stdout);
-  return (upload.seconds + download.seconds) * 1000;
-}
-
 async function measureImport(options, count) {
   const contents = makePage(importWorkload('client', count, Date.now()), 0, count)
     .messages()

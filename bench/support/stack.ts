@@ -15,7 +15,15 @@ const RATE_LIMIT = '1000000000';
 export async function withStack(cluster, work) {
   const name = `bench_${randomBytes(4).toString('hex')}`;
   await runSql(cluster.url, `CREATE DATABASE ${name}`);
-  const databaseUrl = withDatabaseName(cluster.url, name);
+  try {
+    return await withStackAt(withDatabaseName(cluster.url, name), work);
+  } finally {
+    await runSql(cluster.url, `DROP DATABASE ${name} WITH (FORCE)`);
+  }
+}
+
+/** The same on an empty database that is there already, and stays. */
+export async function withStackAt(databaseUrl, work) {
   const db = connectDatabase({ url: databaseUrl, poolSize: 2 });
   const servers = [];
   try {
@@ -35,6 +43,5 @@ export async function withStack(cluster, work) {
   } finally {
     for (const server of servers) await server.stop();
     await db.close();
-    await runSql(cluster.url, `DROP DATABASE ${name} WITH (FORCE)`);
   }
 }

@@ -5,6 +5,17 @@ export const ON_STANDBY = 'The database is a standby or read-only, and takes no 
 export const UNREACHABLE = 'The database cannot be reached.';
 export const WORKER_DOWN = 'A worker of the database cannot be reached.';
 
+/** How Citus reports a worker that it cannot reach, that shuts down, or that it loses in a statement or a commit. */
+const WORKER_FAILURES = [
+  '08006',
+  '57P01 ReportResultError',
+  'XX000 ReportResultError',
+  'XX000 MarkRemoteTransactionFailed',
+  'XX000 FinishRemoteTransactionPrepare',
+  'XX000 CheckRemoteTransactionsHealth',
+  'XX000 ErrorIfPostCommitFailedShardPlacements',
+];
+
 /** Failures that pass, by the start of their SQLSTATE. The first that matches names the cause. */
 const OUTAGES: [start: string, cause: string][] = [
   ['53100', "The database's disk is full."],
@@ -18,10 +29,7 @@ const OUTAGES: [start: string, cause: string][] = [
   // "Feature not supported" is told apart by the routine that reports it, since its message may be in any language.
   ['0A000 call_enum_check_hook', ON_STANDBY],
   ['0A000 RevalidateCachedQuery', "The database's schema has just changed."],
-  // Citus reports these for a worker that it cannot reach, or that it lost during a commit.
-  ...['08006', 'XX000 ErrorIfPostCommitFailedShardPlacements', 'XX000 CheckRemoteTransactionsHealth'].map(
-    (start): [string, string] => [start, WORKER_DOWN],
-  ),
+  ...WORKER_FAILURES.map((start): [string, string] => [start, WORKER_DOWN]),
   // A broken connection, a missing database, a shutdown, and a transaction that stood idle too long.
   ...['08', '3D', '57', '25P03'].map((start): [string, string] => [start, UNREACHABLE]),
 ];

@@ -6,6 +6,7 @@ import type { Database } from './database.ts';
 import { isConflict } from './errors.ts';
 import { describeGrants, explainClash, locateSchema } from './schema.ts';
 import { type Queries, type RowOf, SQL_FOLDER, sql } from './statements.ts';
+import { ONE_CONNECTION_A_WORKER } from './transactions.ts';
 
 const OLDEST_POSTGRES = 15;
 const WATCH_EVERY_MS = 5000;
@@ -16,6 +17,7 @@ const BEGIN = [
   "SET LOCAL idle_in_transaction_session_timeout = '60s'",
   // No write queues behind the lock between migrators, so that wait has no limit, whatever the role's setting.
   'SET LOCAL lock_timeout = 0',
+  ONE_CONNECTION_A_WORKER,
 ];
 
 // Every write to a table queues behind a migration that waits for it, so the migration soon gives way.

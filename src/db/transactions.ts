@@ -20,8 +20,8 @@ const TIMEOUTS = timeoutsWith('2s');
 // page, and spend longer compiling than reading.
 const INDEX_SCANS = ['SET LOCAL enable_seqscan = off', 'SET LOCAL enable_bitmapscan = off', 'SET LOCAL jit = off'];
 
-// Each of Citus's connections to a worker would otherwise see a moment of its own.
-const ONE_CONNECTION_A_WORKER = "SET LOCAL citus.multi_shard_modify_mode = 'sequential'";
+// Citus would otherwise open several, and each would see a moment of its own, and none of the others' changes.
+export const ONE_CONNECTION_A_WORKER = "SET LOCAL citus.multi_shard_modify_mode = 'sequential'";
 
 export const BEGIN = {
   serializable: ['BEGIN ISOLATION LEVEL SERIALIZABLE', ...TIMEOUTS],

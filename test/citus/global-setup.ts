@@ -1,7 +1,7 @@
 import { runSql } from '../support/cluster.ts';
 import { dockerAnswers } from '../support/global-setup.ts';
 
-const IMAGE = 'citusdata/citus:13.2';
+const IMAGE = 'citusdata/citus:13.2.0';
 
 async function startContainers() {
   const { GenericContainer, Network, Wait } = await import('testcontainers');

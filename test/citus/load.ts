@@ -24,7 +24,7 @@ export function keepWriting(client, count) {
       else return faults.push({ group: writer.group, status, body });
     }
   }
-  const running = Promise.all(writers.map(write));
+  const running = Promise.all(writers.map((writer) => write(writer).catch((error) => faults.push(error))));
 
   return {
     writers,

@@ -15,8 +15,11 @@ export function findCitusInstallation() {
 
 async function startNode(installation, settings) {
   const node = await startScratchCluster(installation);
-  await node.set("shared_preload_libraries = 'citus'", 'wal_level = logical', ...settings);
+  await node.set("shared_preload_libraries = 'citus'", 'wal_level = logical');
   await node.listenOnTcp();
+  // Citus's own settings are known only once it is loaded.
+  await node.set(...settings);
+  await node.restart();
   await runSql(node.url, 'CREATE EXTENSION citus');
   return node;
 }

@@ -8,12 +8,12 @@ import { ADMIN_TOKEN, useServer } from '../../support/server.ts';
 import { CHECKOUT, run, startProgram, useFolder } from './programs.ts';
 
 const BANK_EXAMPLE = 'examples/compose.bank-sync.yaml';
+const CITUS_EXAMPLE = 'examples/compose.citus.yaml';
 const folder = useFolder();
 const world = useServer();
 
 async function servicesWith(dotEnv) {
-  cpSync(join(CHECKOUT, 'compose.yaml'), join(folder, 'compose.yaml'));
-  cpSync(join(CHECKOUT, BANK_EXAMPLE), join(folder, BANK_EXAMPLE));
+  for (const file of ['compose.yaml', BANK_EXAMPLE, CITUS_EXAMPLE]) cpSync(join(CHECKOUT, file), join(folder, file));
   writeFileSync(join(folder, '.env'), dotEnv);
   const compose = join(process.env.SYNCLINE_TOOLS, 'compose/bin/docker-compose');
   return JSON.parse(await run(compose, ['config', '--format=json'], { cwd: folder, env: { HOME: folder } })).services;
@@ -45,6 +45,22 @@ test('the example for bank sync adds a stock server that publishes no port', asy
   const services = await servicesWith(`POSTGRES_PASSWORD=secret\nCOMPOSE_FILE=compose.yaml:${BANK_EXAMPLE}`);
   expect(Object.keys(services)).toEqual(['bank-smiths', 'postgres', 'syncline']);
   expect(services['bank-smiths']).not.toHaveProperty('ports');
+});
+
+test('the example for Citus gives each node its own volume and no port, and adds every worker', async () => {
+  const services = await servicesWith(`POSTGRES_PASSWORD=secret\nCOMPOSE_FILE=compose.yaml:${CITUS_EXAMPLE}`);
+  const { syncline, 'add-workers': adder, ...nodes } = services;
+  expect(Object.keys(syncline.depends_on)).toEqual(['add-workers', 'postgres']);
+  expect(Object.values(nodes).flatMap(({ volumes }) => volumes.map(({ source }) => source))).toEqual([
+    'coordinator',
+    'worker-1',
+    'worker-2',
+  ]);
+  for (const [name, node] of Object.entries(nodes)) {
+    expect(node).toMatchObject({ image: adder.image, environment: { PGPASSWORD: 'secret' } });
+    expect(node).not.toHaveProperty('ports');
+    expect(adder.command.at(-1)).toContain(`('${name}', 5432)`);
+  }
 });
 
 test('Caddy serves the households, and neither the admin API nor the console in any spelling', async () => {
