@@ -1,22 +1,26 @@
 /** Turns a database with the Citus extension into a distributed one. */
 import type { Database } from './database.ts';
-import { changeSchema, DISTRIBUTED, isDistributed, readCitusScript, recordMigration } from './migrations.ts';
+import { changeSchema, DISTRIBUTED, readCitusScript, recordMigration } from './migrations.ts';
 import { sql } from './statements.ts';
 
 export const SHARDED_TABLES = ['group_states', 'messages', 'arrivals', 'keyrings', 'attachment_chunks'];
 
-const findCitus = sql.one('migrations/find-citus', {}, { isCreated: 'boolean', isAvailable: 'boolean' });
+const findCitus = sql.one(
+  'migrations/find-citus',
+  {},
+  { isCreated: 'boolean', isAvailable: 'boolean', hasShards: 'boolean' },
+);
 
 /** Resolves to false if it was distributed already. `tell` hears what will be locked, and of any long wait. */
 export async function distribute(db: Database, tell?: (message: string) => void): Promise<boolean> {
-  const { isCreated, isAvailable } = await findCitus(db);
+  const { isCreated, isAvailable, hasShards } = await findCitus(db);
   if (!isCreated) {
     const remedy = isAvailable
       ? 'Run "CREATE EXTENSION citus" in it, on every node'
       : 'Citus is not installed on its server';
     throw new Error(`The database lacks the citus extension, so nothing was changed. ${remedy}. See docs/scaling.md.`);
   }
-  if (await isDistributed(db)) return false;
+  if (hasShards) return false;
 
   tell?.(
     `Locking ${SHARDED_TABLES.join(', ')} while their rows are copied to the shards. Syncs wait or get 503 meanwhile.`,
@@ -26,7 +30,7 @@ export async function distribute(db: Database, tell?: (message: string) => void)
   return changeSchema(
     db,
     async (tx) => {
-      if (await isDistributed(tx)) return false;
+      if ((await findCitus(tx)).hasShards) return false;
       await tx.script(readCitusScript('distribute'));
       await recordMigration(tx, { name: DISTRIBUTED, isBreaking: true, checksum: null });
       return true;

@@ -164,7 +164,7 @@ async function applyPending(tx: SchemaChange): Promise<string[]> {
   for (const { name, text } of pending) {
     try {
       // Citus sends each shard the whole text that a change came in, so there it must be a single statement.
-      for (const part of isOnCitus ? (text.match(STATEMENT) ?? []) : [text]) await tx.script(part);
+      for (const part of isOnCitus ? (text.trim().match(STATEMENT) ?? []) : [text]) await tx.script(part);
     } catch (cause) {
       if (isConflict(cause)) throw cause;
       throw explainClash(cause, schema) ?? new Error(`The migration ${name} failed, so none was applied.`, { cause });

@@ -1,15 +1,18 @@
+import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { distribute, SHARDED_TABLES } from '../../src/db/distribute.ts';
 import { migrate } from '../../src/db/migrations.ts';
+import { buildRelease } from '../e2e/released.ts';
 import { copyBuild } from '../support/build-copy.ts';
 import { createTestDatabase } from '../support/database.ts';
 import { message, messages } from '../support/messages.ts';
 import { runCli, spawnServer } from '../support/processes.ts';
 import { addTenant } from '../support/server.ts';
 import { keepWriting } from './load.ts';
+import { findCitusInstallation } from './nodes.ts';
 
 async function startPlain() {
   const database = await createTestDatabase({ migrated: false });
@@ -111,4 +114,32 @@ test('a later migration changes the shards, and leaves no function for PostgreSQ
 
   expect(await sql('SELECT DISTINCT note FROM messages')).toEqual([{ note: ';' }]);
   expect((await device.sync('notes', { cursor })).messages).toEqual([message(1)]);
+});
+
+test('the release a576cfd refuses the database only once it is distributed', async () => {
+  const { db, settings } = await startPlain();
+  const release = await buildRelease();
+  expect((await release.runCli(['tenant', 'list'], settings)).code).toBe(0);
+  await distribute(db);
+  expect(await release.runCli(['tenant', 'list'], settings)).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('breaking migration distributed'),
+  });
+}, 300_000);
+
+test('a dump restores whole, and can be distributed again', async ({ skip }) => {
+  const installation = findCitusInstallation();
+  skip(!installation, "needs PostgreSQL's programs with Citus, to dump it");
+  const run = (program, args, input?) => execFileSync(join(installation.bin, program), args, { input });
+  const { db, url, device } = await startPlain();
+  await distribute(db);
+  await device.sync('notes', { messages: messages(500) });
+  const restored = await createTestDatabase({ migrated: false });
+  onTestFinished(restored.drop);
+  const dump = run('pg_dump', ['--format=custom', url]);
+  run('pg_restore', ['--no-owner', '--single-transaction', `--dbname=${restored.url}`], dump);
+
+  expect(await distribute(restored.db)).toBe(true);
+  const { stdout } = await runCli(['verify', '--json'], { DATABASE_URL: restored.url });
+  expect(JSON.parse(stdout)).toEqual({ groups: 1, messages: 500, differing: [] });
 });
