@@ -41,6 +41,13 @@ CREATE FUNCTION contents_of(integer) RETURNS TABLE (has_messages boolean, has_ke
     (SELECT true FROM keyrings AS kept WHERE kept.group_id = $1 LIMIT 1) IS NOT NULL
 $$;
 
+-- For a write, and so an upsert, which takes no predicate lock. Citus would send a CTE's result to every worker.
+CREATE FUNCTION last_arrival_of(integer, OUT integer) LANGUAGE plpgsql AS $$
+BEGIN
+  INSERT INTO group_states AS state (group_id) VALUES ($1) ON CONFLICT (group_id) DO UPDATE SET arrival = state.arrival
+  RETURNING state.arrival INTO $2;
+END $$;
+
 -- Being volatile, it sees the row as it is now, and not as it was when the calling statement began.
 CREATE FUNCTION budget_version(integer) RETURNS xid LANGUAGE plpgsql AS $$
 BEGIN

@@ -2,7 +2,6 @@
 import { type Query, sql } from '../db/statements.ts';
 import { MiB } from '../protocol/limits.ts';
 import type { Page } from '../protocol/page.ts';
-import type { Inserted } from './insert.ts';
 import { timestampColumn } from './stored-page.ts';
 
 // A read fetches whole arrivals, so these limits bound how much it fetches and does not send.
@@ -44,16 +43,15 @@ export function splitIntoRuns(page: Page): Page[] {
   return page.sortedDistinct().split(MAX_ARRIVAL_MESSAGES, MAX_ARRIVAL_CONTENT_BYTES);
 }
 
-/** A run of nothing but duplicates becomes no arrival, and leaves a gap in the numbers. */
-export function toArrivals({ numbers, pages }: Inserted, newestBefore: Uint8Array): Arrival[] {
-  let newest = newestBefore;
-  return numbers.flatMap((number, run) => {
-    const page = pages[run];
-    if (!page?.length) return [];
+/** Numbers the runs as the insert did. One of nothing but duplicates becomes no arrival, and leaves a gap. */
+export function toArrivals(inserted: Page[], before: { arrival: number; newest: Uint8Array }): Arrival[] {
+  let { newest } = before;
+  return inserted.flatMap((page, run) => {
+    if (page.length === 0) return [];
     const isRange = Buffer.compare(page.packedTimestamp(0), newest) > 0;
     const last = page.packedTimestamp(page.length - 1);
     if (Buffer.compare(last, newest) > 0) newest = last;
-    return [{ number, run, page, isRange, newest }];
+    return [{ number: before.arrival + run + 1, run, page, isRange, newest }];
   });
 }
 

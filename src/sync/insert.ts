@@ -6,33 +6,24 @@ const insertMessages = sql.one(
   'sync/insert-messages',
   {
     groupId: 'integer',
-    runCount: 'integer',
     runs: 'integer[]',
     areEncrypted: 'boolean[]',
     timestamps: 'bytea[]',
     contents: 'bytea[]',
   },
-  { numbers: 'integer[]', count: 'bigint', timestamps: 'text | null' },
+  { count: 'bigint', timestamps: 'text | null' },
 );
 
-/** For each run, in order: the arrival number that the statement gave it, and those of its messages that were new. */
-export interface Inserted {
-  numbers: number[];
-  pages: Page[];
-}
-
-/** The insert of all runs' messages. It is encoded once, however often the transaction runs. */
-export function prepareInsert(groupId: number, runs: Page[]): Query<Inserted> {
+/** The insert of all runs' messages, which gives each run's new ones. It is encoded once, however often it runs. */
+export function prepareInsert(groupId: number, runs: Page[]): Query<Page[]> {
   const query = insertMessages.query({
     groupId,
-    runCount: runs.length,
     runs: runColumn(runs),
     areEncrypted: encryptedColumn(runs),
     timestamps: timestampColumn(runs),
     contents: contentColumn(runs),
   });
-  return mapResult(query, ({ numbers, count, timestamps }) => ({
-    numbers,
-    pages: count === countMessages(runs) ? runs : matchTimestamps(runs, timestamps, 'returned'),
-  }));
+  return mapResult(query, ({ count, timestamps }) =>
+    count === countMessages(runs) ? runs : matchTimestamps(runs, timestamps, 'returned'),
+  );
 }

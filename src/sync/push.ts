@@ -1,8 +1,8 @@
 import type { Database } from '../db/database.ts';
 import { type Query, sql } from '../db/statements.ts';
 import type { BatchedTransaction } from '../db/transactions.ts';
+import type { Page } from '../protocol/page.ts';
 import { type Arrival, recordArrivals, toArrivals } from './arrivals.ts';
-import type { Inserted } from './insert.ts';
 import { advance, claimState, type GroupRef, type GroupState, saveState } from './state.ts';
 import type { TrieCache } from './stored-trie.ts';
 import type { Trace } from './trace.ts';
@@ -12,7 +12,7 @@ const awaitStandbys = sql.none('sync/await-standbys', { groupId: 'integer' });
 /** What one commit is to store in one group, unless one of `checks` throws. */
 export interface GroupWrite {
   group: GroupRef;
-  insert: Query<Inserted>;
+  insert: Query<Page[]>;
   checks?: Query[];
 }
 
@@ -74,7 +74,7 @@ export async function insertRuns(
 
   const commits = writes.map(({ group }, index) => {
     const before = results[index] as GroupState;
-    const arrivals = toArrivals(results[writes.length + index] as Inserted, before.newest);
+    const arrivals = toArrivals(results[writes.length + index] as Page[], before);
     return { groupId: group.id, before, after: advance(before, arrivals), arrivals };
   });
   lap?.('trie');

@@ -39,7 +39,7 @@ export function createQuotas(): (db: TenantQueries, tenant: Tenant) => Quota {
   return (db, { id, maxBytes }) => {
     async function take(bytes: number): Promise<boolean> {
       if (maxBytes === null || bytes <= 0) return true;
-      const usage = await usages.get(id, () => readUsedBytes(db)).catch(unlessWorkerDown);
+      const usage = await usages.get(id, () => readUsedBytes(db).catch(unlessWorkerDown));
       if (!usage || usage.bytes + bytes > maxBytes) return false;
       usage.bytes += bytes;
       return true;

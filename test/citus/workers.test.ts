@@ -26,7 +26,8 @@ test('invariant 3: under load, a worker crashes and comes back, and shards move 
   onTestFinished(() => server.stop());
 
   // A quota is summed over all workers, and must not stop the groups on those that are up.
-  const load = keepWriting(await addTenant(db, server.url, { quota: { maxBytes: 1e9 } }), 16);
+  const device = await addTenant(db, server.url, { quota: { maxBytes: 1e9 } });
+  const load = keepWriting(device, 16);
   await load.progress();
   async function writersOn({ port }) {
     const rows = await runSql(citus.url, PORTS);
@@ -40,6 +41,8 @@ test('invariant 3: under load, a worker crashes and comes back, and shards move 
     const refusals = doomed.map(({ unavailable }) => unavailable);
     await load.progress(crash === 0 ? 100 : 5, spared);
     await expect.poll(() => doomed.every(({ unavailable }, index) => unavailable > refusals[index])).toBe(true);
+    expect((await device.pullAll(spared[0].group)).count).toBeGreaterThan(500);
+    expect((await device.request('GET', '/readyz')).status).toBe(200);
     await citus.workers[0].restart();
     await load.progress();
   }

@@ -11,8 +11,8 @@ import { useServer } from '../support/server.ts';
 
 const world = useServer();
 
-// Only the purge sweeps all shards, and only to read.
-const SWEEPS = ['purge/list-keyrings.sql'];
+// Only the purge and a repair may need every worker.
+const SWEEPS = ['purge/list-keyrings.sql', 'verify/add-arrival.sql'];
 
 async function listTables() {
   const rows = await world.sql(
@@ -34,6 +34,7 @@ function brokenRules(statement, tables, isSweep = false) {
     sharded.length < named.length && 'joins a sharded table to another',
     pinned.length < sharded.length && !isSweep && 'leaves the group open',
     /\b(now|set_config|clock_timestamp)\(/.test(changes) && 'calls a function that is not immutable',
+    /WITH.*\),.*INSERT INTO \w+ \([^)]*\)\s+SELECT/s.test(text) && !isSweep && "sends a CTE's result to every worker",
     /\brandom\(|= DEFAULT\b/.test(text) && 'computes a value on the shard',
   ].filter(Boolean);
 }
@@ -56,6 +57,10 @@ test.each([
   [
     'INSERT INTO group_states (group_id) VALUES ($(groupId)) ON CONFLICT (group_id) DO UPDATE SET updated_at = now()',
     /immutable/,
+  ],
+  [
+    'WITH one AS (SELECT 1), two AS (INSERT INTO arrivals (group_id) SELECT $(groupId) FROM one) SELECT',
+    /every worker/,
   ],
   ['UPDATE group_states SET revision = DEFAULT WHERE group_id = $(groupId)', /computes/],
 ])('the check finds fault with %s', async (statement, rule) => {
