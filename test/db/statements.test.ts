@@ -3,6 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import pgPromise from 'pg-promise';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { declarations, statementText } from '../../src/db/statements.ts';
+import { ONE_CONNECTION_A_WORKER } from '../../src/db/transactions.ts';
 import { createTestDatabase } from '../support/database.ts';
 import { addDecoyColumns } from './decoys.ts';
 
@@ -80,7 +81,7 @@ test.each([
 });
 
 describe('once every table has a column of every name', () => {
-  beforeAll(() => client.query(`BEGIN; ${addDecoyColumns('xml')}; SAVEPOINT decoys`));
+  beforeAll(() => client.query(`BEGIN; ${ONE_CONNECTION_A_WORKER}; ${addDecoyColumns('xml')}; SAVEPOINT decoys`));
   afterEach(() => client.query('ROLLBACK TO decoys'));
   afterAll(() => client.query('ROLLBACK'));
 
