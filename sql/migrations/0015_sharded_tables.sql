@@ -12,22 +12,21 @@ UPDATE attachment_chunks SET group_id = attachments.group_id FROM attachments WH
 ALTER TABLE attachment_chunks ADD PRIMARY KEY (group_id, attachment_id, number);
 
 -- PostgreSQL inlines those that read, so they cost what a join does. sql/citus/functions.sql lists them.
+-- Each table is matched to $1 itself, since Citus asks every shard if one is only joined to another.
 
 CREATE FUNCTION state_of(integer) RETURNS TABLE (
   group_id integer, count bigint, bytes bigint, hash integer, arrival integer, mark bigint, revision bigint,
   updated_at timestamptz, keyring_tag text
 ) LANGUAGE sql STABLE AS $$
   SELECT state.group_id, state.count, state.bytes, state.hash, state.arrival, state.mark, state.revision, state.updated_at,
-    (SELECT kept.tag FROM keyrings AS kept WHERE kept.group_id = state.group_id ORDER BY kept.version DESC LIMIT 1)
+    (SELECT kept.tag FROM keyrings AS kept WHERE kept.group_id = $1 ORDER BY kept.version DESC LIMIT 1)
   FROM group_states AS state WHERE state.group_id = $1
 $$;
 
 CREATE FUNCTION states_of(integer[]) RETURNS TABLE (
-  group_id integer, count bigint, bytes bigint, hash integer, arrival integer, mark bigint, revision bigint,
-  updated_at timestamptz, keyring_tag text
+  group_id integer, count bigint, bytes bigint, hash integer, updated_at timestamptz
 ) LANGUAGE sql STABLE AS $$
-  SELECT state.group_id, state.count, state.bytes, state.hash, state.arrival, state.mark, state.revision, state.updated_at,
-    (SELECT kept.tag FROM keyrings AS kept WHERE kept.group_id = state.group_id ORDER BY kept.version DESC LIMIT 1)
+  SELECT state.group_id, state.count, state.bytes, state.hash, state.updated_at
   FROM group_states AS state WHERE state.group_id = ANY ($1)
 $$;
 
@@ -107,7 +106,8 @@ FROM tenants,
   LATERAL (
     -- An app's group exists for its users only from its first message, keyring or attachment.
     SELECT count(*) FILTER (
-        WHERE state.count > 0 OR state.keyring_tag IS NOT NULL OR state.group_id = ANY (live.shown_when_empty)
+        WHERE state.count > 0 OR state.group_id = ANY (live.shown_when_empty)
+          OR (SELECT held.has_keyring FROM contents_of(state.group_id) AS held)
       ) AS groups,
       coalesce(sum(state.count), 0)::bigint AS messages,
       coalesce(sum(state.bytes), 0) AS bytes

@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import pgPromise from 'pg-promise';
 import { expect, onTestFinished, test } from 'vitest';
 import { distribute, SHARDED_TABLES } from '../../src/db/distribute.ts';
 import { migrate } from '../../src/db/migrations.ts';
@@ -142,4 +143,18 @@ test('a dump restores whole, and can be distributed again', async ({ skip }) => 
   expect(await distribute(restored.db)).toBe(true);
   const { stdout } = await runCli(['verify', '--json'], { DATABASE_URL: restored.url });
   expect(JSON.parse(stdout)).toEqual({ groups: 1, messages: 500, differing: [] });
+});
+
+test('the functions that read a group ask only its own worker', async () => {
+  const { db, url } = await startPlain();
+  await distribute(db);
+  const client = new (pgPromise().pg.Client)({ connectionString: url, options: '-c citus.log_remote_commands=on' });
+  await client.connect();
+  onTestFinished(() => client.end());
+  for (const call of ['state_of(5)', "states_of('{5}')", 'mark_of(5, 1)', 'contents_of(5)', 'last_arrival_of(5)']) {
+    const asked = new Set();
+    client.on('notice', ({ detail }) => detail && asked.add(detail.match(/@\S+/)[0]));
+    await client.query(`SELECT * FROM ${call}`);
+    expect(asked.size, call).toBe(1);
+  }
 });
