@@ -23,7 +23,8 @@ const ONE_BY_ONE = `
   INSERT INTO messages (group_id, arrival, is_encrypted, timestamp, content) SELECT * FROM alone ORDER BY arrival;
   INSERT INTO arrivals (group_id, number, mark, count, content_bytes, is_range, keys)
   SELECT group_id, arrival, arrival, 1, length(content), true, ARRAY[timestamp, timestamp] FROM alone ORDER BY arrival;
-  UPDATE group_states SET arrival = count, mark = count WHERE group_id = (SELECT min(group_id) FROM alone)`;
+  UPDATE group_states SET arrival = count, mark = count WHERE group_id = (SELECT min(group_id) FROM alone);
+  DROP TABLE alone`;
 
 const ADD_GROUPS = `
   WITH added AS (
@@ -32,6 +33,10 @@ const ADD_GROUPS = `
     RETURNING id
   )
   INSERT INTO group_states (group_id, count, arrival) SELECT id, 1, 1 FROM added`;
+
+/** As from two devices whose clocks differ, so that every other arrival lies below an earlier one. */
+const EVERY_OTHER_LATE = `
+  UPDATE arrivals SET is_range = false, keys = keys[1:1] WHERE group_id = (SELECT id FROM groups WHERE name = $1) AND number % 2 = 0`;
 
 function withLargeMessages(page) {
   const large = new Uint8Array(2048);
@@ -60,8 +65,9 @@ async function compareDownloads({ addTenant, sql }, url, scale) {
   const group = (withPages) => filled(v1Log(url, apiKey, 'protobuf'), withPages);
   const budget = async (withPages) => filled(await actualLog(`${url}/t/${name}`, token), withPages);
 
-  const grown = await group(pages);
-  await sql(ONE_BY_ONE.replace('$1', `'${grown.group}'`));
+  const [grown, skewed] = [await group(pages), await group(pages)];
+  for (const log of [grown, skewed]) await sql(ONE_BY_ONE.replace('$1', `'${log.group}'`));
+  await sql(EVERY_OTHER_LATE, [skewed.group]);
   await sql('VACUUM FULL messages');
   const [atOnce, onePage, byHundreds] = [await group(pages), await group([pages[0]]), await group(hundreds)];
   const [usual, mixed] = [await budget(pages), await budget(pages.map(withLargeMessages))];
@@ -74,6 +80,7 @@ async function compareDownloads({ addTenant, sql }, url, scale) {
       grown.download,
       atOnce.download,
     ),
+    await compare('The same where every other message came late', undefined, skewed.download, atOnce.download),
     await compare(
       'Pages of 100 from one large upload, against a log grown by hundreds',
       1.5,

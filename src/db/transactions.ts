@@ -18,7 +18,8 @@ const TIMEOUTS = timeoutsWith('2s');
 
 // A log outgrows its statistics within seconds. The planner would then scan or sort all of it for each
 // page, and spend longer compiling than reading.
-const INDEX_SCANS = ['SET LOCAL enable_seqscan = off', 'SET LOCAL enable_bitmapscan = off', 'SET LOCAL jit = off'];
+const NO_TABLE_SCANS = 'SET LOCAL enable_seqscan = off';
+const INDEX_SCANS = [NO_TABLE_SCANS, 'SET LOCAL enable_bitmapscan = off', 'SET LOCAL jit = off'];
 
 // Citus would otherwise open several, and each would see a moment of its own, and none of the others' changes.
 export const ONE_CONNECTION_A_WORKER = "SET LOCAL citus.multi_shard_modify_mode = 'sequential'";
@@ -40,7 +41,9 @@ export const BEGIN = {
 
 /** Reads that travel ahead of a BEGIN. Inside a SERIALIZABLE transaction they would take predicate locks. */
 export function readFirst(checks: readonly Query[]): Step[] {
-  return checks.length === 0 ? [] : ['BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY', ...checks, 'COMMIT'];
+  return checks.length === 0
+    ? []
+    : ['BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY', NO_TABLE_SCANS, ...checks, 'COMMIT'];
 }
 
 export type Results<Sent extends Query[]> = { [Index in keyof Sent]: ReturnType<Sent[Index]['toResult']> };

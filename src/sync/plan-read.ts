@@ -37,8 +37,7 @@ const outlineArrivals = sql.one(
   { numbers: 'text | null', counts: 'text | null', sizes: 'text | null' },
 );
 
-// A plan is held, uncounted, while its reply waits for memory.
-const MAX_STRETCHES = 2000;
+type Outline = Record<'numbers' | 'counts' | 'sizes', DataView>;
 
 export const firstUnread = (from: Position) => (from.afterPacked ? from.arrival : from.arrival + 1);
 
@@ -47,15 +46,16 @@ export function replyBytes(stretches: readonly Stretch[]): number {
   return stretches.reduce((sum, { count, contentBytes }) => sum + Math.ceil(contentBytes / 3) * 4 + count * 100, 0);
 }
 
-export async function planRead(db: Queries, { groupId, from, head, own, limit }: Pull): Promise<Stretch[]> {
+/** Resolves to a function that makes the plan, which is several times as large as the outline that it comes from. */
+export async function planRead(db: Queries, request: Pull): Promise<() => Stretch[]> {
+  const { groupId, from, head, own, limit } = request;
   const span = { groupId, first: firstUnread(from), last: head.arrival, ownAfter: own.after, ownThrough: own.through };
-  const outline = await outlineArrivals(db, { ...span, limit: limit + 1 });
-  const [numbers, counts, sizes] = [
-    decodeColumn(outline.numbers),
-    decodeColumn(outline.counts),
-    decodeColumn(outline.sizes),
-  ];
+  const { numbers, counts, sizes } = await outlineArrivals(db, { ...span, limit: limit + 1 });
+  const outline = { numbers: decodeColumn(numbers), counts: decodeColumn(counts), sizes: decodeColumn(sizes) };
+  return () => toStretches(outline, request);
+}
 
+function toStretches({ numbers, counts, sizes }: Outline, { from, limit }: Pull): Stretch[] {
   const stretches: Stretch[] = [];
   // What is left of a partly read arrival is unknown, so the reply so far holds between these two.
   const [least, most] = [
@@ -79,7 +79,6 @@ export async function planRead(db: Queries, { groupId, from, head, own, limit }:
       open.count += count;
       open.contentBytes += contentBytes;
     } else {
-      if (stretches.length === MAX_STRETCHES) break;
       stretches.push({ first: number, last: number, count, contentBytes });
       open = mayJoin ? stretches.at(-1) : undefined;
     }

@@ -52,9 +52,12 @@ export async function* readArrivals(scope: TenantScope, request: Pull): AsyncGen
   const few = await readFew(scope, request);
   if (few.length > 0) return yield few;
 
-  const whole = await planRead(db.scans, request);
-  if (whole.length === 0) return requireLive(db, request.groupId);
-  const plan = takeWithin(whole, await memory.reserve(replyBytes(whole.slice(0, 1)), replyBytes(whole)));
+  // Only the outline is held while the reply waits for memory.
+  const makePlan = await planRead(db.scans, request);
+  const [leastBytes, mostBytes] = [replyBytes(makePlan().slice(0, 1)), replyBytes(makePlan())];
+  if (mostBytes === 0) return requireLive(db, request.groupId);
+  const reserved = await memory.reserve(leastBytes, mostBytes);
+  const plan = takeWithin(makePlan(), reserved);
 
   let next: Promise<Arrived[]> | undefined = readPiece(scope, request, takeWithin(plan, PIECE_BYTES));
   for (let isFirst = true; next; isFirst = false) {

@@ -15,6 +15,7 @@ export async function writeToGroup(
   target: GroupTarget,
   page: Page,
 ): Promise<{ group: KnownGroup; written: Written }> {
+  const forget = () => scope.knownGroups.delete(knownGroupKey(scope.tenant.id, target.name));
   const known = recallGroup(scope, target);
   if (known) {
     try {
@@ -23,7 +24,7 @@ export async function writeToGroup(
     } catch (error) {
       // Looking the group up gives the right refusal, or else the group as it is now.
       if (!(error instanceof GroupChanged || isAboutMessages(error))) throw error;
-      scope.knownGroups.delete(knownGroupKey(scope.tenant.id, target.name));
+      forget();
     }
   }
 
@@ -32,6 +33,8 @@ export async function writeToGroup(
     // A new keyring changes the revision, so none can come between the check and the commit.
     return { group, written: await storePage(scope, group, page) };
   } catch (error) {
+    // A group that stays empty gives up its place in the quota, so its next write must ask again.
+    forget();
     if (await hasMovedOn(scope, target.name, group, error)) return writeToGroup(scope, target, page);
     throw error;
   }

@@ -60,13 +60,17 @@ test(
   'the fault test catches a trie that is fed duplicates',
   async () => {
     const cli = patchedBuild([
-      ['dist/sync/insert.js', 'pages: count', 'runs, pages: count'],
+      [
+        'dist/sync/insert.js',
+        "matchTimestamps(runs, timestamps, 'returned')",
+        "Object.assign(matchTimestamps(runs, timestamps, 'returned'), { runs })",
+      ],
       [
         'dist/sync/push.js',
         'advance(before, arrivals)',
         'advance(before, arrivals, results[writes.length + index].runs)',
       ],
-      ['dist/sync/state.js', 'hashByMinute(pages)', 'hashByMinute(arguments[2])'],
+      ['dist/sync/state.js', 'hashByMinute(pages)', 'hashByMinute(arguments[2] ?? pages)'],
     ]);
     const { findings } = await runTrial({ seed, rounds: 1, faults: ['cut between COMMIT and its answer'], cli });
     expect(Object.keys(findings).sort()).toEqual(['disagreement', 'verify: hash', 'verify: trie']);

@@ -101,3 +101,14 @@ test('maxGroups stays exact as groups are deleted and restored, and for a tenant
   await device.request('DELETE', device.groupPath('second'));
   expect([await create('fourth'), await create('fifth')]).toEqual([200, 403]);
 });
+
+test('a group whose first write failed gives up its place, also on the server that made it', async () => {
+  const device = await world.addTenant({ quota: { maxGroups: 1 } });
+  await world.sql('ALTER TABLE messages ADD CONSTRAINT fails CHECK (false) NOT VALID');
+  expect((await device.trySync('a', { messages: [message(0)] })).status).toBe(500);
+  await world.sql('ALTER TABLE messages DROP CONSTRAINT fails');
+  await world.sql("UPDATE groups SET created_at = now() - interval '2 minutes' WHERE tenant_id = $1", [device.id]);
+
+  await device.sync('b', { messages: [message(0)] });
+  expect((await device.trySync('a', { messages: [message(0)] })).body).toMatchObject(OVER_QUOTA);
+});
