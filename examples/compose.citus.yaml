@@ -9,6 +9,8 @@ x-node: &node
     # Citus's own values would hold a request for 30 s, and the rows of a half-finished commit for a minute.
     - --citus.node_connection_timeout=2s
     - --citus.recover_2pc_interval=5s
+    # A worker that loses power closes no connection.
+    - --citus.node_conninfo=sslmode=require tcp_user_timeout=5000 keepalives_idle=2 keepalives_interval=1
   environment:
     POSTGRES_USER: syncline
     POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env}

@@ -12,7 +12,8 @@ UPDATE attachment_chunks SET group_id = attachments.group_id FROM attachments WH
 ALTER TABLE attachment_chunks ADD PRIMARY KEY (group_id, attachment_id, number);
 
 -- PostgreSQL inlines those that read, so they cost what a join does. sql/citus/functions.sql lists them.
--- Each table is matched to $1 itself, since Citus asks every shard if one is only joined to another.
+-- Each table is matched to $1 itself, since Citus asks every shard if one is only joined to another, or if
+-- an array is empty.
 
 CREATE FUNCTION state_of(integer) RETURNS TABLE (
   group_id integer, count bigint, bytes bigint, hash integer, arrival integer, mark bigint, revision bigint,
@@ -27,7 +28,7 @@ CREATE FUNCTION states_of(integer[]) RETURNS TABLE (
   group_id integer, count bigint, bytes bigint, hash integer, updated_at timestamptz
 ) LANGUAGE sql STABLE AS $$
   SELECT state.group_id, state.count, state.bytes, state.hash, state.updated_at
-  FROM group_states AS state WHERE state.group_id = ANY ($1)
+  FROM group_states AS state WHERE state.group_id = ANY ($1) AND cardinality($1) > 0
 $$;
 
 CREATE FUNCTION mark_of(integer, integer) RETURNS TABLE (mark bigint) LANGUAGE sql STABLE AS $$
@@ -67,10 +68,11 @@ BEGIN
 END $$;
 
 -- Sets or clears a group's tombstone, after any write under way. Returns whether it has messages or a keyring.
+-- On Citus the row's last change may not be visible yet. An upsert waits for that, where an UPDATE would pass it by.
 CREATE FUNCTION set_deleted(integer, boolean) RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
   PERFORM commit_in_two_phases();
-  UPDATE group_states AS state SET is_deleted = $2 WHERE state.group_id = $1 AND state.is_deleted <> $2;
+  INSERT INTO group_states (group_id, is_deleted) VALUES ($1, true) ON CONFLICT (group_id) DO UPDATE SET is_deleted = $2;
   RETURN EXISTS (SELECT FROM state_of($1) AS state WHERE state.arrival > 0 OR state.keyring_tag IS NOT NULL);
 END $$;
 
@@ -86,6 +88,22 @@ CREATE FUNCTION store_chunk(integer, uuid, integer, bytea) RETURNS void LANGUAGE
 BEGIN
   PERFORM commit_in_two_phases();
   INSERT INTO attachment_chunks (group_id, attachment_id, number, data) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING;
+END $$;
+
+-- It rises whenever a shard moves, and is null without Citus.
+CREATE FUNCTION newest_placement() RETURNS bigint LANGUAGE plpgsql AS $$
+BEGIN
+  IF to_regclass('pg_dist_placement') IS NULL THEN RETURN NULL; END IF;
+  RETURN (SELECT max(placementid) FROM pg_dist_placement);
+END $$;
+
+-- Whether a worker has only prepared a commit that the caller sees on the coordinator.
+CREATE FUNCTION has_unfinished_commits() RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+  RETURN EXISTS (
+    SELECT FROM run_command_on_workers('SELECT string_agg(gid, '' '') FROM pg_prepared_xacts') AS worker
+      JOIN pg_dist_transaction AS decided ON decided.gid = ANY (string_to_array(worker.result, ' '))
+  );
 END $$;
 
 CREATE OR REPLACE FUNCTION revise_budget_group() RETURNS trigger LANGUAGE plpgsql AS $$

@@ -151,10 +151,14 @@ test('the functions that read a group ask only its own worker', async () => {
   const client = new (pgPromise().pg.Client)({ connectionString: url, options: '-c citus.log_remote_commands=on' });
   await client.connect();
   onTestFinished(() => client.end());
-  for (const call of ['state_of(5)', "states_of('{5}')", 'mark_of(5, 1)', 'contents_of(5)', 'last_arrival_of(5)']) {
+  async function countAsked(call) {
     const asked = new Set();
     client.on('notice', ({ detail }) => detail && asked.add(detail.match(/@\S+/)[0]));
     await client.query(`SELECT * FROM ${call}`);
-    expect(asked.size, call).toBe(1);
+    return asked.size;
   }
+  for (const call of ['state_of(5)', "states_of('{5}')", 'mark_of(5, 1)', 'contents_of(5)', 'last_arrival_of(5)']) {
+    expect(await countAsked(call), call).toBe(1);
+  }
+  for (const call of ['states_of(NULL)', "states_of('{}')"]) expect(await countAsked(call), call).toBe(0);
 });

@@ -15,7 +15,11 @@ const CRASHES = 5;
 test('invariant 3: under load, a worker crashes and comes back, and shards move to a new one', async ({ skip }) => {
   const installation = findCitusInstallation();
   skip(!installation, "needs PostgreSQL's programs with Citus, to crash a worker of its own");
-  const citus = await startCitus(installation, ["citus.recover_2pc_interval = '2s'", 'citus.shard_count = 12']);
+  const citus = await startCitus(installation, [
+    "citus.recover_2pc_interval = '2s'",
+    "citus.node_conninfo = 'sslmode=require tcp_user_timeout=5000 keepalives_idle=2 keepalives_interval=1'",
+    'citus.shard_count = 12',
+  ]);
   onTestFinished(citus.stop);
   const db = connectDatabase({ url: citus.url, poolSize: 2 });
   onTestFinished(db.close);

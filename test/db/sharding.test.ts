@@ -5,6 +5,7 @@ import { SHARDED_TABLES } from '../../src/db/distribute.ts';
 import { readCitusScript } from '../../src/db/migrations.ts';
 import { SQL_FOLDER } from '../../src/db/statements.ts';
 import { postgresTest } from '../support/database.ts';
+import { listLockWaiters } from '../support/locks.ts';
 import { messages } from '../support/messages.ts';
 import { runCli } from '../support/processes.ts';
 import { useServer } from '../support/server.ts';
@@ -106,4 +107,22 @@ postgresTest('without the extension, distribute changes nothing and says why', a
   const { code, stderr } = await runCli(['distribute'], { DATABASE_URL: world.databaseUrl });
   expect([code, stderr]).toEqual([1, expect.stringContaining('lacks the citus extension, so nothing was changed')]);
   expect(await world.sql('TABLE migrations')).toEqual(before);
+});
+
+// On Citus a worker's half of a commit can be this far behind the coordinator's.
+postgresTest('a tombstone waits for a change of the state row that is not yet visible', async () => {
+  async function setDeletedBehind(change, groupId, isDeleted) {
+    let second;
+    await world.db.withConnection(60_000, ({ transaction, script }) =>
+      transaction(['BEGIN'], async () => {
+        await script(`SELECT ${change}`);
+        second = world.sql('SELECT set_deleted($1, $2)', [groupId, isDeleted]);
+        await expect.poll(() => listLockWaiters(world)).toHaveLength(1);
+      }),
+    );
+    await second;
+    return world.sql('SELECT is_deleted AS "isDeleted" FROM group_states WHERE group_id = $1', [groupId]);
+  }
+  expect(await setDeletedBehind('add_state(-1)', -1, true)).toEqual([{ isDeleted: true }]);
+  expect(await setDeletedBehind('set_deleted(-1, false)', -1, true)).toEqual([{ isDeleted: true }]);
 });

@@ -1,6 +1,7 @@
 import { BUDGET } from '../../actual/budgets.ts';
 import type { Database } from '../../db/database.ts';
 import { listById } from '../../db/list-by-id.ts';
+import { awaitWorkers } from '../../db/shards.ts';
 import { sql, type TenantQueries } from '../../db/statements.ts';
 import type { Page } from '../../protocol/page.ts';
 import { type Attachment, countChunks, listAttachments, readChunk } from '../../sync/attachments.ts';
@@ -47,12 +48,17 @@ export function exportTenant(
   { withAccess = false, progress }: ExportOptions = {},
 ): Promise<Exported> {
   return db.aboutTenant(tenant.id).snapshot(async (snapshot) => {
+    const requireUnmoved = await awaitWorkers(db, snapshot);
     const { groups, messages, bytes, at } = await readUsage(snapshot);
     const header = { tenant: tenant.name, createdAt: at.toISOString(), groups, messages, bytes };
     const moved: Moved = { groups: 0, budgets: 0, messages: 0 };
     const access = withAccess ? await readAccess(snapshot) : undefined;
     progress?.start(header);
-    await save(writeArchive({ header, access, entries: entriesOf(snapshot, moved, progress) }));
+    async function* entries(): AsyncGenerator<Entry, void> {
+      yield* entriesOf(snapshot, moved, progress);
+      await requireUnmoved();
+    }
+    await save(writeArchive({ header, access, entries: entries() }));
     return { ...moved, expectedMessages: messages };
   });
 }

@@ -43,8 +43,8 @@ export async function verify(db: Database, options: VerifyOptions = {}): Promise
   for await (const { id, ...label } of groups) {
     try {
       let check = await checkGroup(db, id, options.onMessages);
-      // On Citus a group and its state row are read at two moments, and a delete may have come between them.
-      if (check?.differences.some(({ what }) => what === 'state')) check = await checkGroup(db, id);
+      // On Citus a delete or a shard's move may have come between two of the reads.
+      if (check?.differences.length) check = await checkGroup(db, id);
       if (!check) continue;
       const { count, differences } = check;
       report.groups++;

@@ -1,0 +1,1 @@
+SELECT newest_placement() AS placement

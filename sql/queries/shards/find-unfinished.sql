@@ -1,0 +1,1 @@
+SELECT WHERE has_unfinished_commits()
