@@ -1,7 +1,8 @@
+import assert from 'node:assert/strict';
 import { distribute } from '../../src/db/distribute.ts';
 import { findCitusInstallation, startCitus } from '../../test/citus/nodes.ts';
 import { actualLog, bootstrapActual, uploadAll, v1Log } from '../support/logs.ts';
-import { figure, median, spread, times } from '../support/measure.ts';
+import { figure, median, spread, timed, times } from '../support/measure.ts';
 import { replay } from '../support/replay.ts';
 import { withStack, withStackAt } from '../support/stack.ts';
 import { smallSyncs } from '../support/workloads.ts';
@@ -18,12 +19,23 @@ async function openSide(stack) {
   return { url, token: apiKey, actualUrl: `${url}/t/${name}`, login: await bootstrapActual(`${url}/t/${name}`) };
 }
 
+async function listGroups(side, count) {
+  const { url, token } = side;
+  const [page] = smallSyncs(1, 10);
+  for (side.groups ??= 0; side.groups < count; side.groups++) await uploadAll(v1Log(url, token, 'protobuf'), [page]);
+  return timed(async () => {
+    const reply = await fetch(`${url}/v1/groups?limit=${count}`, { headers: { authorization: `Bearer ${token}` } });
+    assert.equal((await reply.json()).groups.length, count);
+  });
+}
+
 function listTrials(scale) {
   const smallSync = async (log) => median(await uploadAll(log, smallSyncs(Math.ceil(500 * scale), 10)));
   return [
     ['A sync of 10 on `/v1`', 3, ({ url, token }) => smallSync(v1Log(url, token, 'protobuf'))],
     ["A sync of 10 on Actual's route", 3, async ({ actualUrl, login }) => smallSync(await actualLog(actualUrl, login))],
     ['The replay of 169,000, up and down', 2, (side) => replay(side, Math.ceil(169_000 * scale))],
+    ['A listing of 1,000 groups', undefined, (side) => listGroups(side, Math.ceil(1000 * scale))],
   ];
 }
 
