@@ -104,8 +104,12 @@ describe.concurrent('on a cluster of its own', () => {
     const abandoned = startWrite(device, 'a', [message(1)]);
     await expect.poll(() => count("wait_event = 'SyncRep'")).toBe(1);
     abandoned.hangUp();
-    const overdue = ['b', 'c'].map((group) => device.trySync(group, { messages: [message(1)] }));
-    await expect.poll(() => count("wait_event = 'SyncRep'")).toBe(3);
+    // Sent together, these two could share a commit, and so one connection.
+    const overdue = [];
+    for (const group of ['b', 'c']) {
+      overdue.push(device.trySync(group, { messages: [message(1)] }));
+      await expect.poll(() => count("wait_event = 'SyncRep'")).toBe(1 + overdue.length);
+    }
     for (const { status, body } of await Promise.all(overdue)) {
       expect([status, body.detail]).toEqual([503, expect.stringContaining('not confirmed a commit')]);
     }
