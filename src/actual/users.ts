@@ -33,10 +33,11 @@ export const endLogins = sql.none('logins/end', { tenantId: 'uuid', userId: 'tex
 const remove = sql.count('users/delete', { tenantId: 'uuid', ids: 'text[]' });
 
 export const userFields = z.object({
-  userName: userText.trim().nullish(),
+  // A name pasted from macOS may spell its accents apart, and would then never match the provider's.
+  userName: userText.trim().normalize().nullish(),
   displayName: userText.trim().nullish(),
   role: z.unknown().optional(),
-  enabled: z.coerce.boolean().default(false),
+  enabled: z.literal([true, false, 1, 0], 'must be true or false').nullish().transform(Boolean),
 });
 type UserFields = z.infer<typeof userFields>;
 

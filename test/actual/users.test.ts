@@ -38,6 +38,18 @@ test('a lost grant, role or account holds on another server, and a user who is e
   await expect.poll(() => statusOf(cy), { timeout: 10_000 }).toBe(401);
 });
 
+test('a name matches however its accents are spelled, and the text "false" enables nobody', async () => {
+  const { ada, logIn } = await addFamily(world);
+  const add = async (userName, enabled) => (await ada.call('/admin/users', { userName, role: 'BASIC', enabled })).body;
+  expect(await add('bo', 'false')).toMatchObject({ details: expect.stringMatching(/enabled.*must be true or false/) });
+  await add('cy', 0);
+  await add('di', undefined);
+  await add('zoe\u0308', 1);
+
+  for (const name of ['bo', 'cy', 'di']) await expect(logIn(name)).rejects.toThrow('openid-grant-failed');
+  expect(await budgetsOf(await logIn('zo\u00eb'))).toEqual([]);
+});
+
 test("the directory keeps roles, unique names and its owner, who gets a deleted user's budgets", async () => {
   const { ada, addUser } = await addFamily(world);
   const bo = await addUser('bo');
