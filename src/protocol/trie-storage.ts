@@ -28,6 +28,11 @@ class PackedNode implements Trie {
   }
 
   get children(): Trie['children'] {
+    this.#children ??= this.#readChildren();
+    return this.#children;
+  }
+
+  #readChildren(): Trie['children'] {
     const bits = this.base.getUint8(this.start);
     let at = this.start + NODE_BYTES;
     const read = (bit: number) => {
@@ -37,8 +42,7 @@ class PackedNode implements Trie {
       at = child.end;
       return child;
     };
-    this.#children ??= [read(1), read(2), read(4)];
-    return this.#children;
+    return [read(1), read(2), read(4)];
   }
 }
 

@@ -33,39 +33,32 @@ export function hashByMinute(pages: readonly Page[], minutes: MinuteHashes = new
   return minutes;
 }
 
-interface Change {
-  path: string;
-  hash: number;
-}
-
 /** Adds the minutes and prunes, as Actual's `insert` for each timestamp and then one `prune` would. */
 export function foldIntoTrie(trie: Trie, minutes: MinuteHashes): Trie {
   if (minutes.size === 0) return trie;
   const changes = Array.from(minutes, ([minute, hash]) => ({ path: minute.toString(3), hash }));
-  return fold(trie, changes, 0, true);
-}
+  // In this order, the changes below any node lie side by side.
+  changes.sort((a, b) => (a.path < b.path ? -1 : 1));
 
-function fold(node: Trie, changes: readonly Change[], depth: number, parentPrunes: boolean): Trie {
-  let hash = node.hash;
-  const byDigit: (Change[] | undefined)[] = [undefined, undefined, undefined];
-  for (const change of changes) {
-    hash ^= change.hash;
-    if (depth === change.path.length) continue;
-    const digit = change.path.charCodeAt(depth) - 0x30;
-    const siblings = byDigit[digit];
-    if (siblings) siblings.push(change);
-    else byDigit[digit] = [change];
+  /** Applies the changes from `start` up to `end`, whose paths all lead through `node`. */
+  function fold(node: Trie, start: number, end: number, depth: number, parentPrunes: boolean): Trie {
+    let hash = node.hash;
+    for (let at = start; at < end; at++) hash ^= changes[at]?.hash ?? 0;
+    // Match Actual, which does not prune below a node whose hash is 0, and prunes there once that hash changes.
+    const prunes = parentPrunes && hash !== 0;
+
+    const children: [Trie | undefined, Trie | undefined, Trie | undefined] = [undefined, undefined, undefined];
+    for (let digit = 2, to = end; digit >= 0 && !(prunes && children[1] && children[2]); digit--) {
+      let from = to;
+      while (from > start && changes[from - 1]?.path[depth] === '012'[digit]) from--;
+      const old = node.children[digit];
+      const next = from < to ? fold(old ?? EMPTY_TRIE, from, to, depth + 1, prunes) : old;
+      children[digit] = next && prunes && node.hash === 0 && old ? prune(next, (hash) => hash !== 0) : next;
+      to = from;
+    }
+    return { hash, children };
   }
-
-  // Match Actual, which does not prune below a node whose hash is 0, and prunes there once that hash changes.
-  const prunes = parentPrunes && hash !== 0;
-  const child = (digit: 0 | 1 | 2) => {
-    const [old, below] = [node.children[digit], byDigit[digit]];
-    const next = below ? fold(old ?? EMPTY_TRIE, below, depth + 1, prunes) : old;
-    return next && prunes && node.hash === 0 && old ? prune(next, (hash) => hash !== 0) : next;
-  };
-  const [middle, highest] = [child(1), child(2)];
-  return { hash, children: [prunes && middle && highest ? undefined : child(0), middle, highest] };
+  return fold(trie, 0, changes.length, 0, true);
 }
 
 /** Keeps only the two highest children of each node, and stops descending where `applies` is false. */
