@@ -1,9 +1,10 @@
+import { viewOf } from '../protocol/bytes.ts';
 import { decodePages, scanBody } from '../protocol/envelopes.ts';
 import { MAX_PAGE_MESSAGES } from '../protocol/limits.ts';
-import { packTimestamp, timestampOf } from '../protocol/packed-timestamp.ts';
+import { packTimestamp, packUsualIntoSlot, SHORT_PACKED_BYTES } from '../protocol/packed-timestamp.ts';
 import type { Page } from '../protocol/page.ts';
 import { DELIMITED, tag } from '../protocol/protobuf.ts';
-import { timestampAtOrBelow } from '../protocol/timestamp.ts';
+import { TIMESTAMP_LENGTH, timestampAtOrBelow } from '../protocol/timestamp.ts';
 import { MAX_MESSAGE_BYTES } from './limits.ts';
 import { jsonRefusal } from './refusal.ts';
 
@@ -46,12 +47,8 @@ export function decodeBudgetSync(body: Uint8Array): BudgetSync {
 
 /** Actual compares `since` as text, whatever it holds. */
 function packedAtOrBelow(since: string): Uint8Array {
-  try {
-    const packed = packTimestamp(since);
-    if (timestampOf(packed) === since) return packed;
-  } catch {
-    // It is no timestamp, which the slower search below allows.
-  }
+  const [text, packed] = [Buffer.from(since), Buffer.allocUnsafe(SHORT_PACKED_BYTES)];
+  if (text.length === TIMESTAMP_LENGTH && packUsualIntoSlot(viewOf(text), 0, viewOf(packed), 0)) return packed;
   const timestamp = timestampAtOrBelow(since);
   return timestamp === undefined ? new Uint8Array(0) : packTimestamp(timestamp);
 }

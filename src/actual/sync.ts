@@ -22,6 +22,7 @@ export interface BudgetSyncReply {
 
 interface Stored {
   state: GroupState;
+  trie: Buffer;
   own: ArrivalSpan[];
   /** No message that this request did not insert has a timestamp above this packed one. */
   newestOfOthers: Uint8Array;
@@ -52,11 +53,11 @@ async function syncTo(scope: TenantScope, group: GroupRef, request: BudgetSync):
   const start = performance.now();
   await checkPages(scope, group.id, request.pages);
   scope.trace.lap('decode', start);
-  const { state, own, newestOfOthers } = await store(scope, group, request.pages());
+  const { state, trie, own, newestOfOthers } = await store(scope, group, request.pages());
 
   const range = { groupId: group.id, afterPacked: request.sincePacked, throughArrival: state.arrival, without: own };
   const mayHaveNews = Buffer.compare(newestOfOthers, request.sincePacked) > 0;
-  return { messages: mayHaveNews ? readMessages(scope, range) : undefined, trie: encodeTrie(state) };
+  return { messages: mayHaveNews ? readMessages(scope, range) : undefined, trie };
 }
 
 async function store(scope: TenantScope, group: GroupRef, pages: Iterable<Page>): Promise<Stored> {
@@ -64,9 +65,15 @@ async function store(scope: TenantScope, group: GroupRef, pages: Iterable<Page>)
   let first: GroupState | undefined;
   let last: GroupState | undefined;
   let inserted = 0;
+  // A mature budget's trie takes about as long to encode as a commit to reach the disk, so the two overlap.
+  let encoded: { state: GroupState; trie: Buffer } | undefined;
+  const encode = (state: GroupState) => {
+    if (encoded?.state !== state) encoded = { state, trie: encodeTrie(state) };
+    return encoded.trie;
+  };
   for (const page of pages) {
     for (const part of page.split(MAX_PAGE_MESSAGES, MAX_BODY_BYTES)) {
-      const written = await storePage(scope, group, part);
+      const written = await storePage(scope, group, part, { whileCommitting: encode });
       first ??= written.before;
       last = written.after;
       inserted += written.inserted;
@@ -76,7 +83,7 @@ async function store(scope: TenantScope, group: GroupRef, pages: Iterable<Page>)
   const state = last ?? (await readState(scope, group));
   const before = first ?? state;
   const wroteAlone = state.count === before.count + inserted;
-  return { state, own, newestOfOthers: wroteAlone ? before.newest : state.newest };
+  return { state, trie: encode(state), own, newestOfOthers: wroteAlone ? before.newest : state.newest };
 }
 
 async function* readMessages(scope: TenantScope, range: TimestampRange): AsyncGenerator<Uint8Array, void> {

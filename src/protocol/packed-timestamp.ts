@@ -8,7 +8,7 @@
  *
  * In memory each packed timestamp has a 32-byte slot, zero-filled, so that a page of them is one flat array.
  */
-import { ByteWriter, viewOf } from './bytes.ts';
+import { ByteWriter } from './bytes.ts';
 import { NODE_LENGTH, parseTimestamp, TIMESTAMP_LENGTH, type Timestamp } from './timestamp.ts';
 
 export const SHORT_PACKED_BYTES = 16;
@@ -187,13 +187,4 @@ export function writeTimestampText(slots: DataView, at: number, out: ByteWriter)
     out.at = start + 30;
     out.copy(slots, at + SHORT_PACKED_BYTES, NODE_LENGTH);
   }
-}
-
-/** Returns the canonical text of a packed timestamp. */
-export function timestampOf(packed: Uint8Array): string {
-  const slot = new Uint8Array(PACKED_SLOT_BYTES);
-  slot.set(packed);
-  const text = new ByteWriter(TIMESTAMP_LENGTH);
-  writeTimestampText(viewOf(slot), 0, text);
-  return String.fromCharCode(...text.bytes);
 }

@@ -14,6 +14,8 @@ export interface GroupWrite {
   group: GroupRef;
   insert: Query<Page[]>;
   checks?: Query[];
+  /** Work for the wait on the disk. The commit may yet fail, so its result must not leave before `push` resolves. */
+  whileCommitting?: ((after: GroupState) => void) | undefined;
 }
 
 export interface Commit {
@@ -39,7 +41,9 @@ export async function push(
   async function write(tx: BatchedTransaction): Promise<Commit[]> {
     const commits = await insertRuns(tx, tries, writes, lap);
     // If every message was a duplicate, there is nothing to commit, and the transaction rolls back.
-    if (commits.some(hasNews)) await tx.commit(...commits.flatMap(recordCommit));
+    if (!commits.some(hasNews)) return commits;
+    const meanwhile = async ({ after }: Commit, index: number) => writes[index]?.whileCommitting?.(after);
+    await Promise.all([tx.commit(...commits.flatMap(recordCommit)), ...commits.map(meanwhile)]);
     return commits;
   }
 

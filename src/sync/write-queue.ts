@@ -24,9 +24,12 @@ export interface Written {
   own: ArrivalSpan;
 }
 
-interface Write {
+interface WriteOptions extends Pick<GroupWrite, 'whileCommitting'> {
+  from?: Position | undefined;
+}
+
+interface Write extends WriteOptions {
   revision: number | undefined;
-  from: Position | undefined;
   runs: Page[];
   bytes: number;
   trace: Trace;
@@ -58,12 +61,22 @@ export async function storePage(
   writer: Writer,
   { id, revision }: GroupRef,
   page: Page,
-  from?: Position,
+  { from, whileCommitting }: WriteOptions = {},
 ): Promise<Written> {
   const { waitingWrites, trace, abandoned } = writer;
   const runs = splitIntoRuns(page);
   const written = await new Promise<Written>((resolve, reject) => {
-    const write = { revision, from, runs, bytes: storedBytes(runs), trace, abandoned, resolve, reject };
+    const write = {
+      revision,
+      from,
+      whileCommitting,
+      runs,
+      bytes: storedBytes(runs),
+      trace,
+      abandoned,
+      resolve,
+      reject,
+    };
     const waiting = waitingWrites.get(id);
     if (waiting) waiting.push(write);
     else void drain(writer, id, [write]);
@@ -103,6 +116,7 @@ function commit({ db, tries, shareCommit, trace }: Writer, groupId: number, writ
       writes.flatMap(({ runs }) => runs),
     ),
     checks: writes.flatMap(({ from }) => (from?.arrival ? [requirePosition(groupId, from)] : [])),
+    whileCommitting: writes[0]?.whileCommitting,
   });
   const alone = async (write: GroupWrite) =>
     (await push(db.until(allAbandoned(writes)), tries, [write], trace))[0] as Commit;

@@ -20,7 +20,7 @@ export async function writeToGroup(
   if (known) {
     try {
       await checkPages(scope, known.id, () => [page]);
-      return { group: known, written: await storePage(scope, known, page, target.cursor) };
+      return { group: known, written: await storePage(scope, known, page, { from: target.cursor }) };
     } catch (error) {
       // Looking the group up gives the right refusal, or else the group as it is now.
       if (!(error instanceof GroupChanged || isAboutMessages(error))) throw error;

@@ -44,6 +44,8 @@ test('since is compared as text, whatever it holds', async () => {
   const spellings = [ninth, ninth.slice(0, 24), ninth.replace('-0000-', '-00aa-'), `${ninth}0`, message(19).timestamp];
   for (const since of [
     ...spellings,
+    ninth.toUpperCase(),
+    `${ninth.slice(0, -2)}é`,
     '0',
     '2025',
     '2025-02-30T00:00:00.000Z-0000-0000000000000000',
@@ -59,7 +61,9 @@ test('more than a page in one request is stored, and comes back whole and stream
   const { device, budget } = await withBudget();
   const sent = messages(41_000);
   await device.sync(budget, { messages: [message(40_500)] });
-  expect((await device.sync(budget, { messages: sent })).messages).toEqual([message(40_500)]);
+  const stored = await device.sync(budget, { messages: sent });
+  expect(stored.messages).toEqual([message(40_500)]);
+  expect(JSON.parse(stored.merkle).hash).toBe(referenceHash(timestampsOf(sent)));
 
   const { body, headers } = await device.trySync(budget, {}, FROM_AFAR);
   expect([headers.get('transfer-encoding'), headers.get('content-encoding')]).toEqual(['chunked', 'gzip']);

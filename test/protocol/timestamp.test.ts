@@ -2,11 +2,12 @@ import { Timestamp } from '@actual-app/crdt';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { hashTimestamp } from '../../src/protocol/hash.ts';
-import { packTimestamp, timestampOf } from '../../src/protocol/packed-timestamp.ts';
+import { packTimestamp } from '../../src/protocol/packed-timestamp.ts';
 import { Page } from '../../src/protocol/page.ts';
 import { Problem } from '../../src/protocol/problem.ts';
 import { formatTimestamp, parseTimestamp, timestampAtOrBelow } from '../../src/protocol/timestamp.ts';
 import { altered, anyTimestamp } from '../support/arbitraries.ts';
+import { timestampOf } from '../support/messages.ts';
 
 const normalise = (text) => formatTimestamp(parseTimestamp(text));
 const pageOf = (timestamp) => Page.of([{ timestamp, isEncrypted: false, content: new Uint8Array(0) }]);

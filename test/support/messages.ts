@@ -1,10 +1,19 @@
 import { merkle, Timestamp } from '@actual-app/crdt';
+import { viewOf } from '../../src/protocol/bytes.ts';
+import { Page } from '../../src/protocol/page.ts';
 
 export const EPOCH = Date.parse('2025-03-01T09:30:00.000Z');
 export const NODE = 'a219e7a71cc18912';
 
 export function stamp(millis, counter = 0, node = NODE) {
   return new Timestamp(millis, counter, node).toString();
+}
+
+/** The text of a timestamp as it is stored. */
+export function timestampOf(packed) {
+  const page = new Page(1, viewOf(packed));
+  page.setPackedTimestamp(0, page.source, 0, packed.length);
+  return page.timestamp(0);
 }
 
 /** Message number `index` in JSON form, always the same. Numbers are seven seconds apart. */

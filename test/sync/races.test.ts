@@ -1,8 +1,15 @@
 import { afterAll, beforeAll, expect } from 'vitest';
-import { timestampOf } from '../../src/protocol/packed-timestamp.ts';
 import { apiClient } from '../support/api.ts';
 import { isPglite, postgresTest } from '../support/database.ts';
-import { byTimestamp, message, messages, referenceHash, referenceTrie, timestampsOf } from '../support/messages.ts';
+import {
+  byTimestamp,
+  message,
+  messages,
+  referenceHash,
+  referenceTrie,
+  timestampOf,
+  timestampsOf,
+} from '../support/messages.ts';
 import { spawnServer } from '../support/processes.ts';
 import { useServer } from '../support/server.ts';
 
