@@ -3,7 +3,7 @@ import { type Config, parseConfig } from '../config.ts';
 import { createLogger, type Logger } from '../log.ts';
 import { startServer } from '../server/index.ts';
 import { greeting } from './greeting.ts';
-import { keepOldHeapModest } from './small-heap.ts';
+import { keepOldHeapModest, keepYoungHeapModest } from './small-heap.ts';
 
 // For closing the database, after the last request.
 const CLOSING_SECONDS = 5;
@@ -23,6 +23,7 @@ async function serve({ migrate }: { migrate: boolean }): Promise<void> {
   const signalled = stopSignal(config, createLogger(config));
   try {
     const server = await startServer({ environment: process.env, migrate });
+    keepYoungHeapModest();
     if (server.database !== 'external') console.error(greeting(server, config));
     await Promise.race([signalled.then(server.close), server.closed]);
   } finally {

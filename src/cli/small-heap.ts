@@ -1,5 +1,8 @@
 /** Kept for memory: without these flags, a server's peak and an export's are each higher by over a tenth. */
-import { setFlagsFromString } from 'node:v8';
+import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
+import { MiB } from '../protocol/limits.ts';
+
+const SERVERS_YOUNG_HEAP_BYTES = 8 * MiB;
 
 /**
  * Pages are large buffers with few objects beside them. V8 frees such a buffer when its young heap fills, and by
@@ -7,6 +10,19 @@ import { setFlagsFromString } from 'node:v8';
  */
 export function keepYoungHeapSmall(): void {
   setFlagsFromString('--semi-space-growth-factor=1');
+}
+
+/**
+ * A crowd's requests outlive so small a young heap, and copying them would take a quarter of the time. V8 takes a
+ * limit only at launch, so this allows growth after each collection until the heap is large enough.
+ */
+export function keepYoungHeapModest(): void {
+  new PerformanceObserver(() => {
+    const young = getHeapSpaceStatistics().find(({ space_name }) => space_name === 'new_space');
+    // The capacity is a power of two, less some headers.
+    const mayDouble = young && young.space_used_size + young.space_available_size <= SERVERS_YOUNG_HEAP_BYTES / 2;
+    setFlagsFromString(`--semi-space-growth-factor=${mayDouble ? 2 : 1}`);
+  }).observe({ type: 'gc' });
 }
 
 /** V8 would let the old heap grow fourfold between collections, and many large replies at once fill it with garbage. */
