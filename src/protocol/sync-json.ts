@@ -1,4 +1,3 @@
-import { encodeBase64 } from './base64.ts';
 import { ByteWriter, viewOf } from './bytes.ts';
 import { checkContentLength } from './envelopes.ts';
 import { MAX_CONTENT_BYTES } from './limits.ts';
@@ -58,13 +57,16 @@ export const jsonReply: ReplyEncoder = {
     for (let index = 0; index < page.length; index++)
       size += MESSAGE_OVERHEAD + Math.ceil(page.contentLength(index) / 3) * 4;
     const out = new ByteWriter(size);
+    const json = Buffer.from(out.bytes.buffer);
+    const source = Buffer.from(page.source.buffer, page.source.byteOffset, page.source.byteLength);
     for (let index = 0; index < page.length; index++) {
       const closing = page.isEncrypted(index) ? ENCRYPTED : PLAIN;
       out.ascii(isFirst && index === 0 ? OPENING : ',');
       out.copy(BEFORE_TIMESTAMP.view, 0, BEFORE_TIMESTAMP.length);
       page.writeTimestamp(index, out);
       out.copy(BEFORE_CONTENT.view, 0, BEFORE_CONTENT.length);
-      encodeBase64(page.source, page.contentStart(index), page.contentLength(index), out);
+      const start = page.contentStart(index);
+      out.at += json.write(source.toString('base64', start, start + page.contentLength(index)), out.at, 'latin1');
       out.copy(closing.view, 0, closing.length);
     }
     return out.written();
