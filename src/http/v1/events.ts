@@ -19,7 +19,10 @@ const schema = {
 };
 
 export function eventsRoute(app: App, { streams }: Services): void {
-  app.get('/groups/:group/events', { schema, exposeHeadRoute: false }, async ({ credential, params }, reply) => {
+  app.get('/groups/:group/events', { schema, exposeHeadRoute: false }, async (request, reply) => {
+    const { credential, params } = request;
+    // A stream keeps its request for hours, and the scope, which it never uses, would be a quarter of its memory.
+    Object.assign(request, { scope: undefined });
     const response = reply.raw;
     // A pipelined request that never gets its turn is never closed either, and would keep its slot for ever.
     if (!response.socket) await once(response, 'socket');
