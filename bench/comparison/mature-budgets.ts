@@ -5,7 +5,8 @@ import { join } from 'node:path';
 import { uploadAll } from '../support/logs.ts';
 import { median, peakMegabytes } from '../support/measure.ts';
 import { fiveYears, smallSyncs } from '../support/workloads.ts';
-import { ROUNDS } from './rounds.ts';
+
+const ROUNDS = 5;
 
 export const MATURE_WORKLOADS = [
   { key: 'sixtyInTurn', label: '60 five-year budgets in turn', target: 4, budgets: 60, messagesAMinute: 6 },

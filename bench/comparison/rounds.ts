@@ -1,7 +1,6 @@
 import { duration } from '../support/measure.ts';
 import { createTrials } from './trials.ts';
 
-export const ROUNDS = 5;
 const perSecond = (rate) => `${Math.round(rate).toLocaleString('en-US')}/s`;
 export const formatOf = ({ isRate }) => (isRate ? perSecond : duration);
 
@@ -21,8 +20,8 @@ export async function measure(contenders, scale) {
   const { warmUp, trials } = createTrials(scale);
   const results = contenders.map(({ name }) => ({ name, samples: {} }));
   for (const contender of contenders) await warmUp(contender);
-  for (const trial of trials) {
-    for (let round = 0; round < ROUNDS; round++) {
+  for (const { trial, rounds } of trials) {
+    for (let round = 0; round < rounds; round++) {
       for (let turn = 0; turn < contenders.length; turn++) {
         const index = (round + turn) % contenders.length;
         const { samples } = results[index];

@@ -1,7 +1,7 @@
 /** A trial takes one contender through one round of a workload, and resolves to one or more named samples. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { sum, uploadAll } from '../support/logs.ts';
-import { median, timed } from '../support/measure.ts';
+import { sum, timeCrowd, uploadAll } from '../support/logs.ts';
+import { median } from '../support/measure.ts';
 import { backlog, fiveYears, smallSyncs } from '../support/workloads.ts';
 
 export function createTrials(scale) {
@@ -31,7 +31,7 @@ export function createTrials(scale) {
       await uploadAll(oldBudgets.get(contender), fiveYears(scale));
     }
     const log = oldBudgets.get(contender);
-    const times = await uploadAll(log, smallSyncs(scaled(100) * (round + 1), 10).slice(-scaled(100)));
+    const times = await uploadAll(log, smallSyncs(scaled(20) * (round + 1), 10).slice(-scaled(20)));
     if (round === 0) await log.download();
     return { fiveYears: median(times) };
   }
@@ -39,17 +39,7 @@ export function createTrials(scale) {
   function throughput(name, devices) {
     const pages = smallSyncs(scaled(1600 / devices), 10);
     return async (contender) => {
-      const work = [];
-      for (let device = 0; device < devices; device++) {
-        const log = await contender.newLog();
-        const [first, ...rest] = pages.map(log.prepare);
-        // Creating a log is no part of syncing it.
-        await log.upload(first);
-        work.push(async () => {
-          for (const prepared of rest) await log.upload(prepared);
-        });
-      }
-      const ms = await timed(() => Promise.all(work.map((run) => run())));
+      const ms = await timeCrowd(contender.newLog, devices, pages);
       return { [name]: (devices * (pages.length - 1) * 1000) / ms };
     };
   }
@@ -73,13 +63,14 @@ export function createTrials(scale) {
   return {
     warmUp: syncsOf('warmUp', 1500, 10),
     trials: [
-      upAndDown,
-      syncsOf('ten', 300, 10),
-      syncsOf('twoHundred', 100, 200),
-      afterFiveYears,
-      throughput('sixteen', 16),
-      throughput('hundred', 100),
-      longestWait,
+      { trial: upAndDown, rounds: 9 },
+      // The machine's speed drifts within seconds, which many short rounds spread evenly over the contenders.
+      { trial: syncsOf('ten', 60, 10), rounds: 25 },
+      { trial: syncsOf('twoHundred', 20, 200), rounds: 25 },
+      { trial: afterFiveYears, rounds: 25 },
+      { trial: throughput('sixteen', 16), rounds: 5 },
+      { trial: throughput('hundred', 100), rounds: 5 },
+      { trial: longestWait, rounds: 5 },
     ],
   };
 }

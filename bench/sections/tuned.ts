@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { copyBuild } from '../../test/support/build-copy.ts';
 import { CLI } from '../../test/support/processes.ts';
-import { actualLog, bootstrapActual, sum, uploadAll, v1Log } from '../support/logs.ts';
+import { actualLog, bootstrapActual, sum, timeCrowd, uploadAll, v1Log } from '../support/logs.ts';
 import {
   figure,
   median,
@@ -22,35 +22,23 @@ import { backlog, fiveYears, smallSyncs } from '../support/workloads.ts';
 
 export const title = 'Tuned routines, against their plain twins';
 
-const ROUNDS = 3;
+const ROUNDS = 5;
 
 /** The module that each twin replaces, and its text. The original stays beside it, as `*.tuned.js`. */
 const TWINS = {
   usualJson: ['protocol/usual-json', 'export const readUsualMessages = () => undefined;'],
-  base64: [
-    'protocol/base64',
-    `const buffers = new WeakMap();
-    function bufferOf(view) {
-      if (!buffers.has(view)) buffers.set(view, Buffer.from(view.buffer, view.byteOffset, view.byteLength));
-      return buffers.get(view);
-    }
-    export function decodeBase64(text, start, end, out) {
-      const base64 = bufferOf(text).toString('latin1', start, end);
-      if (base64.length % 4 !== 0 || !/^[\\w+/-]*={0,2}$/.test(base64)) return false;
-      out.at += bufferOf(out.view).write(base64, out.at, 'base64');
-      return true;
-    }
-    export function encodeBase64(source, start, length, out) {
-      out.at += bufferOf(out.view).write(bufferOf(source).toString('base64', start, start + length), out.at, 'latin1');
-    }`,
-  ],
   trieJson: [
     'sync/packed-trie-json',
     `import { trieToJson } from '../protocol/trie-json.js';
     import { unpackTrie } from '../protocol/trie-storage.js';
     export const packedTrieToJson = (bytes) => Buffer.from(trieToJson(unpackTrie(bytes)));`,
   ],
-  youngHeap: ['cli/small-heap', `export * from './small-heap.tuned.js'; export function keepYoungHeapSmall() {}`],
+  youngHeap: [
+    'cli/small-heap',
+    `export * from './small-heap.tuned.js'; export function keepYoungHeapSmall() {}
+    export function keepYoungHeapModest() {}`,
+  ],
+  fixedYoungHeap: ['cli/small-heap', `export * from './small-heap.tuned.js'; export function keepYoungHeapModest() {}`],
   oldHeap: ['cli/small-heap', `export * from './small-heap.tuned.js'; export function keepOldHeapSmall() {}`],
 };
 
@@ -98,14 +86,14 @@ async function compare({ databaseUrl, addTenant, startServer }, builds, folder, 
   const [other, exported] = [await addTenant(), await addTenant()];
   let uploads = 0;
 
-  const inJson = await takeTurns(['tuned', 'usualJson', 'base64', 'youngHeap'], async (name) => {
+  const inJson = await takeTurns(['tuned', 'usualJson', 'youngHeap'], async (name) => {
     const server = await startServer({}, builds[name]);
     const log = v1Log(server.url, (uploads++ >= 3 ? other : exported).apiKey, 'json');
     const ms = sum(await uploadAll(log, pages));
-    const downloadMs = await log.download();
+    await log.download();
     const peak = peakMegabytes(server.process.pid);
     await server.stop();
-    return { ms, downloadMs, peak };
+    return { ms, peak };
   });
 
   const exports = await takeTurns(['tuned', 'oldHeap'], async (name) => {
@@ -127,14 +115,30 @@ async function compare({ databaseUrl, addTenant, startServer }, builds, folder, 
     return { ms };
   });
 
+  const crowds = await takeTurns(['tuned', 'fixedYoungHeap'], async (name) => {
+    const server = await startServer({}, builds[name]);
+    const newLog = () => v1Log(server.url, other.apiKey, 'protobuf');
+    const crowd = () => timeCrowd(newLog, 100, smallSyncs(Math.ceil(50 * scale) + 1, 10));
+    await crowd();
+    const ms = await crowd();
+    await server.stop();
+    return { ms };
+  });
+
   const tenth = { atLeast: 1.1 };
   return [
-    gain('`usual-json`: peak memory, 120,000 up and down', inJson, 'usualJson', 'peak', megabytes, tenth),
-    gain('`usual-json`: time, 120,000 up', inJson, 'usualJson', 'ms'),
-    gain('`base64`: time, 120,000 up', inJson, 'base64', 'ms', undefined, tenth),
-    gain('`base64`: time, 120,000 down', inJson, 'base64', 'downloadMs'),
+    gain('`usual-json`: time, 120,000 up', inJson, 'usualJson', 'ms', undefined, tenth),
+    gain('`usual-json`: peak memory, 120,000 up and down', inJson, 'usualJson', 'peak', megabytes),
     gain('`packed-trie-json`: time, a sync of 10 after five years', matureSyncs, 'trieJson', 'ms', undefined, tenth),
     gain('Small young heap: peak memory, 120,000 up and down', inJson, 'youngHeap', 'peak', megabytes, tenth),
+    gain(
+      'Its growth to 8 MiB: time, 50 syncs from each of 100 devices',
+      crowds,
+      'fixedYoungHeap',
+      'ms',
+      undefined,
+      tenth,
+    ),
     gain('Small old heap: peak memory, export of 360,000', exports, 'oldHeap', 'peak', megabytes, tenth),
   ];
 }

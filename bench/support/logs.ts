@@ -13,6 +13,7 @@ import { decodeSyncResponse, PROTOBUF_TYPE, requestFields } from '../../src/prot
 import { EMPTY_TRIE, foldIntoTrie, hashByMinute } from '../../src/protocol/trie.ts';
 import { trieToJson } from '../../src/protocol/trie-json.ts';
 import { post } from './http.ts';
+import { timed } from './measure.ts';
 import { smallSyncs } from './workloads.ts';
 
 async function timedPost(url, headers, body) {
@@ -172,6 +173,20 @@ export async function uploadAll(log, pages) {
   const times = [];
   for (const prepared of pages.map(log.prepare)) times.push(await log.upload(prepared));
   return times;
+}
+
+/** Each device sends the pages to a log of its own, all at once. The first page creates the log, and is not timed. */
+export async function timeCrowd(newLog, devices, pages) {
+  const work = [];
+  for (let device = 0; device < devices; device++) {
+    const log = await newLog();
+    const [first, ...rest] = pages.map(log.prepare);
+    await log.upload(first);
+    work.push(async () => {
+      for (const prepared of rest) await log.upload(prepared);
+    });
+  }
+  return timed(() => Promise.all(work.map((run) => run())));
 }
 
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
