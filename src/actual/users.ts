@@ -33,8 +33,7 @@ export const endLogins = sql.none('logins/end', { tenantId: 'uuid', userId: 'tex
 const remove = sql.count('users/delete', { tenantId: 'uuid', ids: 'text[]' });
 
 export const userFields = z.object({
-  // A name pasted from macOS may spell its accents apart, and would then never match the provider's.
-  userName: userText.trim().normalize().nullish(),
+  userName: userText.trim().nullish(),
   displayName: userText.trim().nullish(),
   role: z.unknown().optional(),
   enabled: z.literal([true, false, 1, 0], 'must be true or false').nullish().transform(Boolean),

@@ -38,16 +38,16 @@ test('a lost grant, role or account holds on another server, and a user who is e
   await expect.poll(() => statusOf(cy), { timeout: 10_000 }).toBe(401);
 });
 
-test('a name matches however its accents are spelled, and the text "false" enables nobody', async () => {
+test('a name pasted with its accents apart matches, a look-alike does not, and the text "false" enables nobody', async () => {
   const { ada, logIn } = await addFamily(world);
   const add = async (userName, enabled) => (await ada.call('/admin/users', { userName, role: 'BASIC', enabled })).body;
   expect(await add('bo', 'false')).toMatchObject({ details: expect.stringMatching(/enabled.*must be true or false/) });
   await add('cy', 0);
   await add('di', undefined);
-  await add('zoe\u0308', 1);
+  for (const name of ['zoe\u0308', 'chloe\u0308', 'no\u00ebl']) await add(name, 1);
 
-  for (const name of ['bo', 'cy', 'di']) await expect(logIn(name)).rejects.toThrow('openid-grant-failed');
-  expect(await budgetsOf(await logIn('zo\u00eb'))).toEqual([]);
+  for (const name of ['bo', 'cy', 'di', 'noe\u0308l']) await expect(logIn(name)).rejects.toThrow('openid-grant-failed');
+  for (const name of ['zo\u00eb', 'chloe\u0308']) expect(await budgetsOf(await logIn(name))).toEqual([]);
 });
 
 test("the directory keeps roles, unique names and its owner, who gets a deleted user's budgets", async () => {

@@ -108,7 +108,11 @@ async function admit(tx: TenantTransaction, identity: Identity, mayCreateOwner: 
   const turnAway = (why: string) => refusal('openid-grant-failed', `The provider's user ${quote(userName)} ${why}.`);
   const users = await listUsers(tx);
   const linked = users.find((user) => user.issuer === issuer && user.subject === subject);
-  const known = linked ?? users.find((user) => user.userName === userName);
+  // A name pasted from macOS may spell its accents apart. The provider's stays as it is, so no look-alike gets in.
+  const known =
+    linked ??
+    users.find((user) => user.userName === userName) ??
+    users.find((user) => user.userName.normalize() === userName);
   if (known && !linked && known.subject !== null)
     throw turnAway('has the name of a user who is linked to another account');
   if (known && !known.enabled) throw turnAway('is disabled');
