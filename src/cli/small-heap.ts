@@ -14,7 +14,8 @@ export function keepYoungHeapSmall(): void {
 
 /**
  * A crowd's requests outlive so small a young heap, and copying them would take a quarter of the time. V8 takes a
- * limit only at launch, so this allows growth after each collection until the heap is large enough.
+ * limit only at launch, so this allows growth after each collection until the heap is large enough. It is told
+ * only between tasks, so one task that keeps very many objects can grow the heap further.
  */
 export function keepYoungHeapModest(): void {
   new PerformanceObserver(() => {

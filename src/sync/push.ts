@@ -14,7 +14,7 @@ export interface GroupWrite {
   group: GroupRef;
   insert: Query<Page[]>;
   checks?: Query[];
-  /** Work for the wait on the disk. The commit may yet fail, so its result must not leave before `push` resolves. */
+  /** A head start on the reply, while the disk is awaited. The commit may yet fail, and an error here is ignored. */
   whileCommitting?: ((after: GroupState) => void) | undefined;
 }
 
@@ -42,8 +42,10 @@ export async function push(
     const commits = await insertRuns(tx, tries, writes, lap);
     // If every message was a duplicate, there is nothing to commit, and the transaction rolls back.
     if (!commits.some(hasNews)) return commits;
-    const meanwhile = async ({ after }: Commit, index: number) => writes[index]?.whileCommitting?.(after);
-    await Promise.all([tx.commit(...commits.flatMap(recordCommit)), ...commits.map(meanwhile)]);
+    const committed = tx.commit(...commits.flatMap(recordCommit));
+    // A failure of this work must not disturb a commit that is under way.
+    void Promise.allSettled(commits.map(async ({ after }, index) => writes[index]?.whileCommitting?.(after)));
+    await committed;
     return commits;
   }
 

@@ -3,7 +3,7 @@
  * cost more than their rows. A write that finds no commit under way starts at once.
  */
 import type { Database } from '../db/database.ts';
-import { isConflict, isWorkerDown } from '../db/errors.ts';
+import { isConflict, isLockTimeout, isWorkerDown } from '../db/errors.ts';
 import { isDistributed } from '../db/migrations.ts';
 import { mapResult } from '../db/statements.ts';
 import { Problem } from '../protocol/problem.ts';
@@ -72,7 +72,8 @@ export function createSharedCommits(database: Database, tries: TrieCache): Share
       );
       for (const [index, done] of commits.entries()) waiters[index]?.resolve(done);
     } catch (error) {
-      if (isConflict(error)) shared.count('retries', 1);
+      // So short a wait also ends on a busy machine, and says nothing of a race for any of these groups.
+      if (isConflict(error) && !isLockTimeout(error)) shared.count('retries', 1);
       for (const { resolve, reject, alone } of waiters) concernsAll(error) ? reject(error) : resolve(alone());
     }
     for (const { trace } of waiters) trace.absorb(shared);

@@ -135,6 +135,19 @@ postgresTest(
   },
 );
 
+test('work that fails while a commit is under way does not fail the commit', async () => {
+  const device = await world.addTenant();
+  await device.sync('notes', { messages: [message(0)] });
+  const counts = [];
+  function whileCommitting({ count }) {
+    counts.push(count);
+    throw new Error('failed');
+  }
+  const group = { id: await groupIdOf(device) };
+  const { inserted } = await storePage(scopeOf(device), group, pageFromJson([message(1)]), { whileCommitting });
+  expect([inserted, counts]).toEqual([1, [2]]);
+});
+
 test('merged writes never pass 40,000 messages a commit', async () => {
   const device = await world.addTenant();
   await device.sync('notes', { messages: [message(0)] });

@@ -64,11 +64,18 @@ postgresTest('invariants 1 and 6: groups that share a commit each get only their
 });
 
 async function commitAround(locked) {
-  const groups = await addGroups(5);
+  const [scopes, traces] = [createScopes(world.db), []];
+  function openScope(tenant) {
+    const scope = scopes(tenant);
+    traces.push(scope.trace);
+    return scope;
+  }
+  const groups = await addGroups(5, { openScope });
   const release = await holdGroups(world.databaseUrl, groups[locked].owner);
   const writes = groups.map(({ sync, cursor }) => sync([message(1)], cursor));
 
   await Promise.all(writes.toSpliced(locked, 1));
+  expect(traces.filter(({ retries, inserted }) => retries > 0 && inserted > 0)).toEqual([]);
   await expectLog(groups[locked], messages(1));
   await release();
   await writes[locked];
