@@ -29,46 +29,47 @@ const YIELD_EVERY_MESSAGES = 64;
 const LEAF_HEAD_BYTES = 1 + TIMESTAMP_LENGTH + 1;
 const SMALL_CONTENT_BYTES = 4 * KiB;
 
-function rootOf(nodes: readonly Buffer[]): Buffer | null {
+// Nodes are hex text, as merkle-tools takes them. A Buffer for each would hold memory that V8 is slow to free.
+function rootOf(nodes: readonly string[]): string | null {
   const tree = new MerkleTools({ hashType: 'sha256' });
   for (const node of nodes) tree.addLeaf(node);
   tree.makeTree();
-  return tree.getMerkleRoot();
+  return tree.getMerkleRoot()?.toString('hex') ?? null;
 }
 
 /**
  * The same for a full block of leaves. Kept for memory: merkle-tools makes a Hash object for each pair, and V8 frees
  * those so late that a large digest would double the server's size.
  */
-function rootOfFullBlock(nodes: Buffer[]): Buffer {
+function rootOfFullBlock(nodes: string[]): string {
   for (let left = 0; left + 1 < nodes.length; left += 2)
-    nodes.push(hash('sha256', Buffer.concat(nodes.slice(left, left + 2)), 'buffer'));
-  return nodes.at(-1) as Buffer;
+    nodes.push(hash('sha256', Buffer.from(`${nodes[left]}${nodes[left + 1]}`, 'hex')));
+  return nodes.at(-1) as string;
 }
 
-function hashLeaf(page: Page, index: number, scratch: ByteWriter): Buffer {
+function hashLeaf(page: Page, index: number, scratch: ByteWriter): string {
   scratch.at = 0;
   scratch.byte(0);
   page.writeTimestamp(index, scratch);
   scratch.byte(page.isEncrypted(index) ? 1 : 0);
   if (page.contentLength(index) > SMALL_CONTENT_BYTES) {
-    return createHash('sha256').update(scratch.written()).update(page.content(index)).digest();
+    return createHash('sha256').update(scratch.written()).update(page.content(index)).digest('hex');
   }
   page.writeContent(index, scratch);
-  return hash('sha256', scratch.written(), 'buffer');
+  return hash('sha256', scratch.written());
 }
 
 /** Holds one unfinished block for each level: leaves, then roots of blocks of leaves, and so on. */
 export function startDigest(): DigestBuilder {
-  const levels: Buffer[][] = [];
+  const levels: string[][] = [];
   const scratch = new ByteWriter(LEAF_HEAD_BYTES + SMALL_CONTENT_BYTES);
   let count = 0;
 
-  function addNode(node: Buffer, level: number): void {
+  function addNode(node: string, level: number): void {
     levels[level] ??= [];
     const block = levels[level];
     if (block.push(node) < BLOCK_NODES) return;
-    addNode((level === 0 ? rootOfFullBlock : rootOf)(block.splice(0)) as Buffer, level + 1);
+    addNode((level === 0 ? rootOfFullBlock : rootOf)(block.splice(0)) as string, level + 1);
   }
 
   return {
@@ -79,8 +80,8 @@ export function startDigest(): DigestBuilder {
       }
     },
     finish() {
-      const root = levels.reduce<Buffer | null>((below, block) => rootOf(below ? [...block, below] : block), null);
-      return { count, sha256: root?.toString('hex') ?? null };
+      const sha256 = levels.reduce<string | null>((below, block) => rootOf(below ? [...block, below] : block), null);
+      return { count, sha256 };
     },
   };
 }
