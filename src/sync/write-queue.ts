@@ -3,12 +3,12 @@
  * they would otherwise abort each other. This only saves work: servers race with no such queue between them.
  */
 import type { TenantDatabase } from '../db/database.ts';
-import { KiB, MAX_BODY_BYTES, MAX_PAGE_MESSAGES } from '../protocol/limits.ts';
+import { MAX_BODY_BYTES, MAX_PAGE_MESSAGES } from '../protocol/limits.ts';
 import { countMessages, type Page } from '../protocol/page.ts';
 import { type ArrivalSpan, splitIntoRuns } from './arrivals.ts';
 import { PositionLost, requirePosition } from './check-cursor.ts';
 import type { Position } from './cursor.ts';
-import { prepareInsert } from './insert.ts';
+import { MAX_SMALL_WRITE_BYTES, prepareInsert } from './insert.ts';
 import { type Commit, type GroupWrite, push } from './push.ts';
 import type { ShareCommit } from './shared-commits.ts';
 import type { GroupRef, GroupState } from './state.ts';
@@ -49,9 +49,6 @@ interface Writer {
   trace: Trace;
   abandoned?: AbortSignal | undefined;
 }
-
-/** A larger write would hold up the groups that shared its commit, and gain little itself. */
-const MAX_SHARED_BYTES = 16 * KiB;
 
 /**
  * Stores a page of at most 40,000 messages, and resolves after its commit. `checkPages` comes first. It stores
@@ -121,7 +118,8 @@ function commit({ db, tries, shareCommit, trace }: Writer, groupId: number, writ
   const alone = async (write: GroupWrite) =>
     (await push(db.until(allAbandoned(writes)), tries, [write], trace))[0] as Commit;
 
-  if (isContended || bytes > MAX_SHARED_BYTES) return db.bulkWrite(bytes, () => alone(toGroupWrite()));
+  // A large write would hold up the groups that shared its commit.
+  if (isContended || bytes > MAX_SMALL_WRITE_BYTES) return db.bulkWrite(bytes, () => alone(toGroupWrite()));
   const write = toGroupWrite();
   return db.bulkWrite(bytes, () => shareCommit({ tenantId: db.tenantId, write, trace, alone: () => alone(write) }));
 }

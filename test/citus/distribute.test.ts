@@ -86,6 +86,20 @@ test('a step that changes the coordinator and a shard commits in two phases', as
   }
 });
 
+test('a small sync commits in one phase, and is not acknowledged if its worker refuses that commit', async () => {
+  const { db, sql, device } = await startPlain();
+  await distribute(db);
+  const { cursor } = await device.sync('notes', { messages: [message(0)] });
+  await sql('ALTER TABLE arrivals ADD CONSTRAINT once UNIQUE (group_id, count) DEFERRABLE INITIALLY DEFERRED');
+  await sql('SELECT recover_prepared_transactions()');
+  await device.sync('notes', { messages: messages(10, 1), cursor });
+  expect(await sql('SELECT FROM pg_dist_transaction')).toEqual([]);
+
+  // A second arrival of ten breaks the constraint, which is checked only at the commit.
+  expect((await device.trySync('notes', { messages: messages(10, 11) })).status).toBe(503);
+  expect((await device.pullAll('notes')).messages).toEqual(messages(11));
+});
+
 test('the replay of 169,000 runs', async () => {
   const { db, server, device } = await startPlain();
   await distribute(db);

@@ -1,6 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
-import { messages, referenceHash, timestampsOf } from '../support/messages.ts';
+import { MAX_SMALL_WRITE_BYTES } from '../../src/sync/insert.ts';
+import { message, messages, referenceHash, timestampsOf } from '../support/messages.ts';
+
+const LARGE = { content: Buffer.alloc(MAX_SMALL_WRITE_BYTES).toString('base64') };
+
+/** Five messages. Every other page is large, so that commits of one phase and of two both occur. */
+const pageAt = (index) => [message(index * 5, index % 2 ? LARGE : {}), ...messages(4, index * 5 + 1)];
 
 /** A device for each of `count` groups, which follows its cursor, and repeats a sync until it is acknowledged. */
 export function keepWriting(client, count) {
@@ -14,10 +20,7 @@ export function keepWriting(client, count) {
 
   async function write(writer) {
     for (let cursor, isRefused; isRunning || isRefused; await sleep(isRefused ? 100 : 10)) {
-      const { status, body } = await client.trySync(writer.group, {
-        messages: messages(5, writer.acknowledged * 5),
-        cursor,
-      });
+      const { status, body } = await client.trySync(writer.group, { messages: pageAt(writer.acknowledged), cursor });
       isRefused = status === 503;
       if (isRefused) writer.unavailable++;
       else if (status === 200 && body.count === ++writer.acknowledged * 5) cursor = body.cursor;
@@ -40,7 +43,7 @@ export function keepWriting(client, count) {
       await running;
       expect(faults).toEqual([]);
       for (const { group, acknowledged } of writers) {
-        const sent = messages(acknowledged * 5);
+        const sent = Array.from({ length: acknowledged }, (_, index) => pageAt(index)).flat();
         expect(await client.pullAll(group)).toMatchObject({ messages: sent, hash: referenceHash(timestampsOf(sent)) });
       }
     },

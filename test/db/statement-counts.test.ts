@@ -41,7 +41,7 @@ test('a write takes two round trips, a poll with news two, both three, and a fir
   expect(await count(await withToken(device, ['*'], 'write'), 'other', messages(10), {})).toBe(4);
 });
 
-test('a write takes the same statements for 10 messages as for 40,000', async () => {
+test('a write takes five statements, for 10 messages as for 40,000', async () => {
   const device = await world.addTenant();
   for (const count of [10, 40_000]) {
     const { cursor } = await device.sync(`${count}`, { messages: messages(count) });
@@ -50,7 +50,7 @@ test('a write takes the same statements for 10 messages as for 40,000', async ()
     expect(await statementsOf(write)).toEqual([
       'sync/find-mark',
       'sync/claim-state',
-      'sync/insert-messages',
+      count === 10 ? 'sync/insert-small-run' : 'sync/insert-messages',
       'sync/insert-arrivals',
       'sync/advance-state',
     ]);

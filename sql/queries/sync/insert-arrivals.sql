@@ -1,8 +1,6 @@
 -- An array of arrays must be rectangular, so the timestamps of all arrivals come in one, and each takes its slice.
+-- With SELECT in place of VALUES, Citus would copy the rows to their shard, and commit in two phases.
 INSERT INTO arrivals (group_id, mark, number, count, content_bytes, is_range, keys)
-SELECT $(groupId), $(mark), arrival.number, arrival.count, arrival.content_bytes, arrival.is_range,
-  ($(timestamps)::bytea[])[arrival.slice_start:arrival.slice_end]
-FROM unnest(
-  $(numbers)::integer[], $(counts)::integer[], $(contentBytes)::integer[], $(areRanges)::boolean[],
-  $(sliceStarts)::integer[], $(sliceEnds)::integer[]
-) AS arrival (number, count, content_bytes, is_range, slice_start, slice_end)
+VALUES ($(groupId), $(mark), unnest($(numbers)::integer[]), unnest($(counts)::integer[]),
+  unnest($(contentBytes)::integer[]), unnest($(areRanges)::boolean[]),
+  ($(timestamps)::bytea[])[unnest($(sliceStarts)::integer[]):unnest($(sliceEnds)::integer[])])

@@ -3,7 +3,7 @@
  * chosen statement, so that they hit a transaction for certain.
  */
 
-const INSERT = 'sync/insert-messages';
+const INSERT = 'sync/insert-small-run';
 // It leaves in one packet with a write's COMMIT.
 const COMMIT = 'sync/advance-state';
 
