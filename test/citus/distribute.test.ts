@@ -60,9 +60,10 @@ test('a database in use is distributed with its data, and old cursors still work
 test('no commit is shared between groups once the database is distributed', async () => {
   const { db, sql, device } = await startPlain();
   await distribute(db);
-  const load = keepWriting(device, 16);
-  await load.progress(20);
-  await load.stopAndCheck();
+  const names = Array.from({ length: 16 }, (_, index) => `group ${index}`);
+  for (let round = 0; round < 10; round++) {
+    await Promise.all(names.map((name) => device.sync(name, { messages: messages(5, round * 5) })));
+  }
   // A transaction's now() is that of its start, to the microsecond.
   const [{ groups, moments }] = await sql(
     'SELECT count(*) AS groups, count(DISTINCT updated_at) AS moments FROM group_states',

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { NO_ARRIVALS } from '../../src/sync/arrivals.ts';
 import { START } from '../../src/sync/cursor.ts';
 import { findGroup } from '../../src/sync/groups.ts';
+import { MAX_SMALL_WRITE_BYTES } from '../../src/sync/insert.ts';
 import { pull } from '../../src/sync/pull.ts';
 import { createScopes } from '../../src/sync/scope.ts';
 import { GroupChanged } from '../../src/sync/state.ts';
@@ -102,6 +103,7 @@ test('invariants 1, 4 and 5: any run of syncs behaves as a plain list in order o
       size: 'max',
     }),
     limit: fc.option(fc.nat(12)),
+    firstSize: fc.constantFrom(0, 20, MAX_SMALL_WRITE_BYTES),
   });
   let run = 0;
 
@@ -110,10 +112,11 @@ test('invariants 1, 4 and 5: any run of syncs behaves as a plain list in order o
       const group = `run ${run++}`;
       const log = [];
       const followers = [0, 1, 2].map(() => ({ cursor: undefined, at: 0 }));
-      for (const [number, { who, sent, limit }] of steps.entries()) {
-        const page = sent.map(({ minute, node }, index) =>
-          message(number * 100 + index, { timestamp: stamp(EPOCH + minute * 60_000, 0, node) }),
-        );
+      for (const [number, { who, sent, limit, firstSize }] of steps.entries()) {
+        const page = sent.map(({ minute, node }, index) => ({
+          ...sized(number * 100 + index, index === 0 ? firstSize : 20),
+          timestamp: stamp(EPOCH + minute * 60_000, 0, node),
+        }));
         const isNew = (one, index) =>
           ![...log, ...page.slice(0, index)].some(({ timestamp }) => timestamp === one.timestamp);
         const inserted = byTimestamp(page.filter(isNew));

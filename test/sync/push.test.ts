@@ -8,6 +8,9 @@ import { listLockWaiters } from '../support/locks.ts';
 import { message, messages, referenceTrie, stamp, timestampsOf } from '../support/messages.ts';
 import { useServer } from '../support/server.ts';
 
+// A small write and a large one have inserts of their own.
+const SIZES = [20, 5000];
+
 const world = useServer();
 const groupIdOf = async (tenant) => (await world.sql('SELECT id FROM groups WHERE tenant_id = $1', [tenant.id]))[0].id;
 const scopeOf = (tenant) => createScopes(world.db)({ id: tenant.id, maxBytes: null });
@@ -34,7 +37,7 @@ test('invariant 1: the first content of a timestamp stays, and it enters the tri
   expect((await device.get('notes', '/merkle')).body).toEqual(referenceTrie(timestampsOf(messages(3))));
 });
 
-test('invariant 2: a failure between the insert and the update of the trie leaves neither', async () => {
+test.each(SIZES)('invariant 2: a failure between inserting %i and updating the trie leaves neither', async (size) => {
   const device = await world.addTenant();
   await device.sync('notes', { messages: messages(2) });
   const everything = () =>
@@ -43,28 +46,28 @@ test('invariant 2: a failure between the insert and the update of the trie leave
     );
   const before = await everything();
 
-  // Only the update of the state row, which follows the insert of all 500, breaks this.
-  await world.sql('ALTER TABLE group_states ADD CONSTRAINT fails CHECK (count <> 502)');
-  const failed = await device.trySync('notes', { messages: messages(500, 2) });
-  await world.sql('ALTER TABLE group_states DROP CONSTRAINT fails');
+  // Only the update of the state row, which follows the whole insert, breaks this.
+  await world.sql(`ALTER TABLE group_states ADD CONSTRAINT fails_${size} CHECK (count <> ${size + 2})`);
+  const failed = await device.trySync('notes', { messages: messages(size, 2) });
+  await world.sql(`ALTER TABLE group_states DROP CONSTRAINT fails_${size}`);
 
   expect(failed.status).toBe(500);
-  await expect.poll(() => world.logs.find(({ status }) => status === 500)?.err.message).toMatch(/constraint "fails/);
+  await expect.poll(() => world.logs.findLast(({ status }) => status === 500)?.err.message).toContain(`"fails_${size}`);
   expect(await everything()).toEqual(before);
-  expect(await device.sync('notes', { messages: messages(500, 2), limit: 0 })).toMatchObject({
-    inserted: 500,
-    count: 502,
+  expect(await device.sync('notes', { messages: messages(size, 2), limit: 0 })).toMatchObject({
+    inserted: size,
+    count: size + 2,
   });
-  expect((await device.get('notes', '/merkle')).body).toEqual(referenceTrie(timestampsOf(messages(502))));
+  expect((await device.get('notes', '/merkle')).body).toEqual(referenceTrie(timestampsOf(messages(size + 2))));
 });
 
-test('the write is SERIALIZABLE and has time limits', async () => {
+test.each(SIZES)('a write of %i is SERIALIZABLE and has time limits', async (size) => {
   const device = await world.addTenant();
   const settings = ['transaction_isolation', 'lock_timeout', 'idle_in_transaction_session_timeout'];
   async function writeRequiring(values) {
     await world.sql(`ALTER TABLE messages ADD CONSTRAINT looks
       CHECK (ARRAY[${settings.map((name) => `current_setting('${name}')`)}] = '{${values}}') NOT VALID`);
-    const { status } = await device.trySync('notes', { messages: messages(5000) });
+    const { status } = await device.trySync('notes', { messages: messages(size) });
     await world.sql('ALTER TABLE messages DROP CONSTRAINT looks');
     return status;
   }
