@@ -12,7 +12,7 @@ import { createTestDatabase } from '../support/database.ts';
 import { message, messages } from '../support/messages.ts';
 import { runCli, spawnServer } from '../support/processes.ts';
 import { addTenant } from '../support/server.ts';
-import { keepWriting } from './load.ts';
+import { keepWriting, smallPageAt } from './load.ts';
 import { findCitusInstallation } from './nodes.ts';
 
 async function startPlain() {
@@ -60,10 +60,10 @@ test('a database in use is distributed with its data, and old cursors still work
 test('no commit is shared between groups once the database is distributed', async () => {
   const { db, sql, device } = await startPlain();
   await distribute(db);
-  const names = Array.from({ length: 16 }, (_, index) => `group ${index}`);
-  for (let round = 0; round < 10; round++) {
-    await Promise.all(names.map((name) => device.sync(name, { messages: messages(5, round * 5) })));
-  }
+  // Only small writes would share a commit.
+  const load = keepWriting(device, 16, smallPageAt);
+  await load.progress(20);
+  await load.stopAndCheck();
   // A transaction's now() is that of its start, to the microsecond.
   const [{ groups, moments }] = await sql(
     'SELECT count(*) AS groups, count(DISTINCT updated_at) AS moments FROM group_states',

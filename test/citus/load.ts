@@ -5,11 +5,13 @@ import { message, messages, referenceHash, timestampsOf } from '../support/messa
 
 const LARGE = { content: Buffer.alloc(MAX_SMALL_WRITE_BYTES).toString('base64') };
 
-/** Five messages. Every other page is large, so that commits of one phase and of two both occur. */
-const pageAt = (index) => [message(index * 5, index % 2 ? LARGE : {}), ...messages(4, index * 5 + 1)];
+export const smallPageAt = (index) => messages(5, index * 5);
+
+/** Five messages too. Every other page is large, so that commits of one phase and of two both occur. */
+const mixedPageAt = (index) => [message(index * 5, index % 2 ? LARGE : {}), ...messages(4, index * 5 + 1)];
 
 /** A device for each of `count` groups, which follows its cursor, and repeats a sync until it is acknowledged. */
-export function keepWriting(client, count) {
+export function keepWriting(client, count, pageAt = mixedPageAt) {
   const writers = Array.from({ length: count }, (_, index) => ({
     group: `group ${index}`,
     acknowledged: 0,

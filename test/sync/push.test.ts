@@ -52,7 +52,9 @@ test.each(SIZES)('invariant 2: a failure between inserting %i and updating the t
   await world.sql(`ALTER TABLE group_states DROP CONSTRAINT fails_${size}`);
 
   expect(failed.status).toBe(500);
-  await expect.poll(() => world.logs.findLast(({ status }) => status === 500)?.err.message).toContain(`"fails_${size}`);
+  await expect
+    .poll(() => world.logs.findLast(({ status }) => status === 500)?.err.message)
+    .toContain(`constraint "fails_${size}`);
   expect(await everything()).toEqual(before);
   expect(await device.sync('notes', { messages: messages(size, 2), limit: 0 })).toMatchObject({
     inserted: size,
