@@ -373,6 +373,32 @@ describe('after a restore from backup', () => {
     expect(await synced(ada.open(group))).toEqual(['still here']);
   });
 
+  test('a member who left puts that back on a fork, and can be invited again', async () => {
+    const { backUp, household } = await newTenant();
+    const { ada, bob, group } = await household({ bob: 'write', cy: 'write' });
+    const restore = await backUp();
+    await bob.leave(group);
+    await restore();
+    await ada.remove(group, 'cy');
+    await expect(synced(bob.open(group))).rejects.toMatchObject(forbidden);
+    expect(await levelsOf(ada, group)).toEqual(['ada manage']);
+    await bob.join(await ada.invite(group, { access: 'write' }));
+    await say(bob, group, 'back');
+    expect(await synced(ada.open(group))).toEqual(['back']);
+  });
+
+  test('a member whose leaving was lost stays, if they have since been removed and invited again', async () => {
+    const { backUp, household } = await newTenant();
+    const { ada, bob, group } = await household({ bob: 'write' });
+    const restore = await backUp();
+    await bob.leave(group);
+    await restore();
+    await ada.remove(group, 'bob');
+    await bob.join(await ada.invite(group, { access: 'write' }));
+    await say(bob, group, 'back');
+    expect(await synced(ada.open(group))).toEqual(['back']);
+  });
+
   test('a fork drops whom either side removed, and whom those let in, and ends in a new key', async () => {
     const [{ backUp, household, person }, network] = [await newTenant(), recordingNetwork()];
     const { ada, bob, cy, dan, group } = await household(

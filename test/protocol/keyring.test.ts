@@ -215,6 +215,35 @@ test.each([
     cy,
     'bob:write cy:manage',
   ],
+  ['a member who has left merges', base.leave(bob), base.rotate(ada), bob, 'ada:manage cy:read (write) due'],
+  [
+    'a member who has left merges with a later key',
+    base.leave(bob),
+    base.rotate(ada, { renew: [laterBob.renewal] }),
+    laterBob,
+    'ada:manage cy:read (write) due',
+  ],
+  [
+    'a user has gone on both sides, and come back on one',
+    base.leave(bob),
+    base.remove(ada, bob).admit(ada, bob, 'write'),
+    bob,
+    'ada:manage cy:read bob:write',
+  ],
+  [
+    'a removed manager has left and let himself in again',
+    twoManagers.remove(ada, bob),
+    twoManagers.admit(bob, eve, 'manage').leave(bob).admit(eve, bob, 'manage'),
+    ada,
+    'ada:manage cy:read',
+  ],
+  ...[eve, newPerson('eve')].map((again) => [
+    `a user has joined on both sides with ${again === eve ? 'one key' : 'two keys'}, and one has removed her`,
+    base.admit(ada, eve, 'write'),
+    base.admit(ada, again, 'write').remove(ada, again),
+    ada,
+    'ada:manage bob:write cy:read',
+  ]),
   ['two managers remove each other', twoManagers.remove(ada, bob), twoManagers.remove(bob, ada), cy, 'cy:manage'],
   ['a reader merges', base.rotate(ada), base.rotate(bob), cy, 'ada:manage bob:write cy:read (write) due'],
   ['both sides change one passphrase', changed(passphrase), changed(passphrase), recovery, 'recovery'],
@@ -225,18 +254,30 @@ test.each([
   ]);
 });
 
+async function needs(before, after) {
+  const chain = await read(after);
+  return needsManager(chain.links.get(before.head), chain.head, () => false);
+}
+
 test("a manager's ruling that a restore has lost lets a writer merge away no more than it takes itself", async () => {
   const current = base.setAccess(ada, cy, 'write');
   const lost = current.setAccess(ada, cy, 'manage').remove(ada, cy);
   const promoted = base.setAccess(ada, bob, 'manage');
-  const needs = async (before, after) => {
-    const chain = await read(after);
-    return needsManager(chain.links.get(before.head), chain.head, () => false);
-  };
   const restored = current.rotate(bob);
   expect(await needs(restored, restored.merge(lost, bob))).toBe(false);
   const staged = promoted.remove(ada, cy).merge(base.rotate(ada), ada);
   expect(await needs(promoted, staged)).toBe(true);
+});
+
+test('a writer may merge away a member who left under an earlier key, but not one whose name a leaver has taken', async () => {
+  const laterCy = renewed(cy);
+  const restored = base.rotate(ada, { renew: [laterCy.renewal] });
+  expect(await needs(restored, restored.merge(base.leave(cy), bob))).toBe(false);
+
+  const managed = base.setAccess(ada, cy, 'manage');
+  const [current, impostor] = [managed.admit(cy, eve, 'read').remove(ada, cy), newPerson('eve')];
+  const staged = managed.admit(cy, impostor, 'read').leave(impostor).leave(cy);
+  expect(await needs(current, current.merge(staged, bob))).toBe(true);
 });
 
 describe('a keyring whose text was changed', () => {

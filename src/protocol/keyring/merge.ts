@@ -2,6 +2,7 @@
 import { ACCESS_LEVELS, type Access } from '../headers.ts';
 import { check, type LinkBody, type Slot } from './link.ts';
 import {
+  afterUpkeep,
   checked,
   findSlot,
   isInvitation,
@@ -31,29 +32,51 @@ export function historyOf(link: Link): Set<Link> {
   return history;
 }
 
-/** Every slot that a history has ever had, by its latest entry. */
-function originsOf(link: Link): Map<string, Origin | undefined> {
-  return new Map([...historyOf(link)].reverse().flatMap(({ origins }) => [...origins]));
-}
-
 export function areRelated(a: Link, b: Link): boolean {
   const ids = new Set([...historyOf(a)].map(({ id }) => id));
   return [...historyOf(b)].some(({ id }) => ids.has(id));
 }
 
+/** The members whom a link names by `ids`, as they were before it. */
+export const membersNamed = ({ parents: [parent], body }: Link, ids: (string | undefined)[] = []) =>
+  afterUpkeep(parent?.slots ?? [], { renew: body.renew }).filter((slot) => isMember(slot) && ids.includes(slot.id));
+
+export const isLeaving = ({ body }: Link) => Boolean(body.remove?.includes(body.by));
+
+/** Whether the member with the key `id` on `side` has left on `other`. */
+export function hasLeftOn(other: Link, side: Link, id: string | undefined): boolean {
+  const slot = findSlot(side.slots.filter(isMember), id);
+  const leavers = linksSince(side, other)
+    .filter(isLeaving)
+    .flatMap((link) => membersNamed(link, [link.body.by]));
+  return slot !== undefined && leavers.some(({ user }) => user === slot.user);
+}
+
+/** How often each user leaves or is removed in `links`. */
+function departuresIn(links: Link[]): Map<string | undefined, number> {
+  const counts = new Map<string | undefined, number>();
+  for (const { user } of links.flatMap((link) => membersNamed(link, link.body.remove)))
+    counts.set(user, (counts.get(user) ?? 0) + 1);
+  return counts;
+}
+
 /** Returns a function that gives the highest level that `other` allows a slot of `side`. Undefined ends the slot. */
 export function standingOn(other: Link, side: Link): (id: string) => Access | undefined {
-  const [origins, known] = [originsOf(side), originsOf(other)];
+  const links = linksSince(other, side).reverse();
+  const origins = new Map(links.flatMap((link) => [...link.origins]));
+  const [here, there] = [departuresIn(links), departuresIn(linksSince(side, other))];
+  const levels = new Map(other.slots.map(({ id, access }) => [id, access]));
   return (id) => {
     const trail: Origin[] = [];
     let at = id;
-    while (!known.has(at)) {
+    while (!levels.has(at)) {
       const origin = origins.get(at);
       if (!origin || trail.length > origins.size) return undefined;
+      if ((there.get(origin.newMember) ?? 0) > (here.get(origin.newMember) ?? 0)) return undefined;
       trail.push(origin);
       at = origin.sponsor;
     }
-    let level = findSlot(other.slots, at)?.access;
+    let level = levels.get(at);
     for (const { needed } of trail.reverse()) if (needed) level = rankOf(level) >= rankOf(needed) ? needed : undefined;
     return level;
   };
@@ -105,7 +128,9 @@ export function mergeStep(a: Link, b: Link, body: Omit<LinkBody, 'envelope'>): S
   const slots = isFork ? survivorsOf(a, b) : distinct([...a.slots, ...b.slots]);
   const author = findSlot(slots, by);
   const managesBoth = [a, b].every((side) => isManager(findSlot(side.slots, by)) && side.slots.every(isSecret));
-  check(author && !isInvitation(author) && (isFork || managesBoth), 'has a merge that its signer may not make');
+  // A member who has left may be the only one who has the side that says so.
+  const mayMerge = author ? !isInvitation(author) : hasLeftOn(a, b, by) || hasLeftOn(b, a, by);
+  check(isFork ? mayMerge : managesBoth, 'has a merge that its signer may not make');
   const vouchedFor = isFork ? [] : slots.filter((slot) => slot !== author);
   return checked({
     slots,

@@ -13,6 +13,8 @@ export interface Roster {
 export interface Origin {
   sponsor: string;
   needed?: Access;
+  /** The user who joined by it. */
+  newMember?: string | undefined;
 }
 
 export interface Step extends Roster {
@@ -92,7 +94,12 @@ export function nextStep(before: Roster, body: Change & Pick<LinkBody, 'by' | 'k
       .map((slot) => (slot.id === setAccess?.id ? { ...slot, access: setAccess.access } : slot)),
     ...add,
   ]);
-  const origins: Step['origins'] = new Map(add.map(({ id }) => [id, { sponsor: by, needed: author.access }]));
+  const origins: Step['origins'] = new Map(
+    add.map((slot) => [
+      slot.id,
+      { sponsor: by, needed: author.access, newMember: isMember(slot) ? slot.user : undefined },
+    ]),
+  );
   const renewed = new Set(before.slots.filter(isMember).map(({ id }) => id));
   for (const { from, id } of renew) {
     check(renewed.delete(from), 'renews a key that it does not have');
