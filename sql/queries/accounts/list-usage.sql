@@ -1,3 +1,10 @@
+WITH page AS (
+  SELECT accounts.user_id, accounts.created_at FROM accounts
+  WHERE accounts.tenant_id = $(tenantId) AND accounts.user_id > $(after) AND accounts.user_id >= $(prefix)
+    AND starts_with(accounts.user_id, $(prefix))
+  ORDER BY accounts.user_id
+  LIMIT $(limit)
+)
 SELECT account.user_id AS name, account.created_at AS "createdAt", stored.firm AS bytes, stored.trash AS "trashBytes",
   (
     SELECT count(*) FROM members JOIN groups AS live ON live.lineage = members.lineage AND live.purged_at IS NULL
@@ -7,10 +14,7 @@ SELECT account.user_id AS name, account.created_at AS "createdAt", stored.firm A
     SELECT count(*) FROM shared_groups AS shared JOIN groups AS live ON live.lineage = shared.lineage AND live.purged_at IS NULL
     WHERE shared.tenant_id = $(tenantId) AND shared.creator = account.user_id AND live.deleted_at IS NULL
   ) AS "madeGroups"
-FROM (
-  SELECT page.user_id, page.created_at FROM accounts AS page
-  WHERE page.tenant_id = $(tenantId) AND page.user_id > $(after) AND page.user_id >= $(prefix) AND starts_with(page.user_id, $(prefix))
-  ORDER BY page.user_id
-  LIMIT $(limit)
-) AS account, storage_of($(tenantId), account.user_id) AS stored
+-- A FULL JOIN cannot be a nested loop.
+FROM page AS account
+  FULL JOIN storage_of_each(ARRAY[$(tenantId)::uuid], ARRAY(SELECT page.user_id FROM page)) AS stored ON stored.creator = account.user_id
 ORDER BY account.user_id

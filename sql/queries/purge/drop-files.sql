@@ -14,6 +14,6 @@ WITH dropped AS (
       AND NOT EXISTS (SELECT FROM attachments WHERE attachments.file_id = idle.id AND idle.is_complete)
     LIMIT $(limit) FOR UPDATE SKIP LOCKED
   )
-  RETURNING files.id, files.tenant_id, files.group_id, least(files.bytes, files.received::bigint * files.chunk_bytes)
+  RETURNING files.id, files.tenant_id, files.group_id, bytes_received(files)
 )
 INSERT INTO dropped_files (id, tenant_id, group_id, bytes) SELECT * FROM dropped RETURNING id

@@ -1,4 +1,13 @@
 -- The tenant with a name or, without one, a page of all tenants.
+WITH listed AS (
+  SELECT named.id FROM tenants AS named WHERE named.name = $(name)
+  UNION ALL
+  (
+    SELECT page.id FROM tenants AS page WHERE $(name)::text IS NULL AND page.name > $(after) AND strpos(page.name, $(search)) > 0
+    ORDER BY page.name
+    LIMIT $(limit)
+  )
+)
 SELECT tenant.name, tenant.suspended, tenant.open_bootstrap AS "openBootstrap",
   tenant.password_hash IS NOT NULL AS "hasPassword", tenant.jwt, tenant.login_settings AS login,
   CASE WHEN tenant.bank_sync IS NOT NULL THEN json_build_object('url', tenant.bank_sync -> 'url') END AS "bankSync",
@@ -29,17 +38,6 @@ SELECT tenant.name, tenant.suspended, tenant.open_bootstrap AS "openBootstrap",
     WHERE state.count > 0
   ) AS "lastSyncAt",
   tenant.created_at AS "createdAt"
-FROM (
-  SELECT named.id, named.name, named.suspended, named.open_bootstrap, named.password_hash, named.jwt,
-    named.max_bytes, named.max_groups, named.max_bytes_per_user, named.created_at, named.login_settings, named.bank_sync
-  FROM tenants AS named WHERE named.name = $(name)
-  UNION ALL
-  (
-    SELECT page.id, page.name, page.suspended, page.open_bootstrap, page.password_hash, page.jwt,
-      page.max_bytes, page.max_groups, page.max_bytes_per_user, page.created_at, page.login_settings, page.bank_sync
-    FROM tenants AS page WHERE $(name)::text IS NULL AND page.name > $(after) AND strpos(page.name, $(search)) > 0
-    ORDER BY page.name
-    LIMIT $(limit)
-  )
-) AS tenant, storage_of(tenant.id) AS stored
+FROM storage_of_each(ARRAY(SELECT listed.id FROM listed)) AS stored,
+  LATERAL (SELECT * FROM tenants WHERE tenants.id = stored.tenant_id OFFSET 0) AS tenant
 ORDER BY tenant.name

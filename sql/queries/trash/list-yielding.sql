@@ -2,7 +2,8 @@
 -- very oldest goes last, since it is the one that undoes a run of bad compactions.
 WITH yielding AS (
   SELECT kept.place, kept.lineage, kept.entry_id, kept.import_id, sum(kept.bytes)::bigint AS bytes
-  FROM kept_data($(tenantId), $(creator)) AS kept WHERE kept.place IN ('purging', 'superseded', 'replaced')
+  FROM kept_data(ARRAY[$(tenantId)::uuid], nullif(ARRAY[$(creator)::text], '{NULL}')) AS kept
+  WHERE kept.place IN ('purging', 'superseded', 'replaced')
   GROUP BY kept.place, kept.lineage, kept.entry_id, kept.import_id
 )
 SELECT yielding.entry_id AS "entryId", yielding.import_id AS "importId", yielding.bytes

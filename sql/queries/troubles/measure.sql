@@ -6,10 +6,10 @@ WITH tenant AS (
   WHERE tenants.name = $(name) OR ($(name)::text IS NULL AND NOT tenants.suspended)
 ), stored AS (
   -- A quota of nothing is used up.
-  SELECT tenant.id, coalesce(storage.live::float8 / nullif(tenant.max_bytes, 0), 1) AS live_share,
-    coalesce(storage.firm::float8 / nullif(tenant.max_bytes, 0) / $(keptPerQuota)::integer, 1) AS kept_share
-  FROM tenant, storage_of(tenant.id) AS storage
-  WHERE tenant.max_bytes IS NOT NULL
+  SELECT limited.id, coalesce(storage.live::float8 / nullif(limited.max_bytes, 0), 1) AS live_share,
+    coalesce(storage.firm::float8 / nullif(limited.max_bytes, 0) / $(keptPerQuota)::integer, 1) AS kept_share
+  FROM storage_of_each(ARRAY(SELECT tenant.id FROM tenant WHERE tenant.max_bytes IS NOT NULL)) AS storage
+    JOIN tenants AS limited ON limited.id = storage.tenant_id
 ), refusal AS (
   -- A refusal stands for a week, or until its device has synced. One about bank sync stands until that is set up.
   SELECT tenant.id, login.last_error AS kind, count(*) AS devices, max(login.last_error_at) AS last_at
