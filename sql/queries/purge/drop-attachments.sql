@@ -1,10 +1,16 @@
--- A group's attachments go with the last of its logs.
-WITH removed AS (
+-- A group's attachments go with the last of its logs. One tenant's are found through its own groups, however many others have.
+WITH lineages AS (
+  SELECT attachments.lineage FROM attachments WHERE $(onlyTenantId)::uuid IS NULL
+  UNION
+  SELECT groups.lineage FROM groups WHERE groups.tenant_id = $(onlyTenantId) AND groups.purged_at IS NOT NULL
+), removed AS (
   DELETE FROM attachments
   WHERE (attachments.lineage, attachments.name) IN (
     SELECT orphan.lineage, orphan.name FROM attachments AS orphan
-    WHERE NOT EXISTS (SELECT FROM groups WHERE groups.lineage = orphan.lineage AND groups.purged_at IS NULL)
-      AND ($(onlyTenantId)::uuid IS NULL OR orphan.lineage = ANY (ARRAY(SELECT lineage FROM groups WHERE tenant_id = $(onlyTenantId))))
+    WHERE orphan.lineage IN (
+      SELECT lineages.lineage FROM lineages
+      WHERE NOT EXISTS (SELECT FROM groups WHERE groups.lineage = lineages.lineage AND groups.purged_at IS NULL)
+    )
     LIMIT $(limit) FOR UPDATE SKIP LOCKED
   )
   RETURNING attachments.file_id

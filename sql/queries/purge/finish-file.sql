@@ -1,1 +1,1 @@
-DELETE FROM dropped_files WHERE id = $(id) RETURNING id
+DELETE FROM dropped_files WHERE id = $(id)

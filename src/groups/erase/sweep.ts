@@ -1,7 +1,8 @@
 /** Deletes the logs and files that nothing refers to, in batches that are each a short transaction. */
 import type { Database, Transaction } from '../../db/database.ts';
-import { listById, NIL_UUID } from '../../db/statements/list-by-id.ts';
-import { sql } from '../../db/statements/statements.ts';
+import type { Row } from '../../db/statements/columns.ts';
+import { NIL_UUID } from '../../db/statements/list-by-id.ts';
+import { type RowOf, sql } from '../../db/statements/statements.ts';
 import { MAX_CHUNK_BYTES, MiB } from '../../protocol/limits.ts';
 
 export interface Swept {
@@ -15,6 +16,8 @@ const BATCH_ROWS = 500;
 const BATCH_MESSAGES = 5000;
 const BATCH_BYTES = 16 * MiB;
 const BATCH_CHUNKS = BATCH_BYTES / MAX_CHUNK_BYTES;
+/** A transaction takes no further log or file after this long. */
+const TRANSACTION_MS = 50;
 
 const FILE = { id: 'uuid', groupId: 'integer' } as const;
 const BATCH = { onlyTenantId: 'uuid | null', limit: 'bigint' } as const;
@@ -22,21 +25,18 @@ const findGroups = sql.many('purge/find-groups', { ...BATCH, after: 'integer' },
 const dropAttachments = sql.count('purge/drop-attachments', BATCH);
 const dropFiles = sql.count('purge/drop-files', BATCH);
 const findDropped = sql.many('purge/find-dropped', { ...BATCH, after: 'uuid' }, FILE);
+const takeFile = sql.count('purge/take-file', { id: 'uuid' });
 const deleteChunks = sql.count('purge/delete-chunks', { ...FILE, limit: 'bigint' });
 const findChunk = sql.count('purge/find-chunk', FILE);
-const finishFile = sql.count('purge/finish-file', { id: 'uuid' });
+const finishFile = sql.none('purge/finish-file', { id: 'uuid' });
 const takeGroup = sql.count('purge/take-group', { groupId: 'integer' });
-const deleteMessages = sql.oneOrNone(
-  'purge/delete-messages',
-  { groupId: 'integer', after: 'bytea', limit: 'bigint', maxBytes: 'bigint' },
-  { last: 'bytea', count: 'bigint' },
+/** How far a log's deletion has got. It only saves each batch from scanning the dead rows of those before. */
+const PROGRESS = { lastTimestamp: 'bytea', lastArrival: 'integer' } as const;
+const deleteFromLog = sql.one(
+  'purge/delete-from-log',
+  { groupId: 'integer', ...PROGRESS, maxMessages: 'bigint', maxBytes: 'bigint', maxArrivals: 'bigint' },
+  { messages: 'bigint', ...PROGRESS, isLast: 'boolean' },
 );
-const deleteArrivals = sql.one(
-  'purge/delete-arrivals',
-  { groupId: 'integer', after: 'integer', limit: 'bigint' },
-  { last: 'integer | null' },
-);
-const deleteState = sql.none('purge/delete-state', { groupId: 'integer' });
 const finishGroup = sql.none('purge/finish-group', { groupId: 'integer' });
 
 type DeleteBatch = (tx: Transaction, batch: { limit: number }) => Promise<number>;
@@ -63,58 +63,77 @@ interface SweepOptions {
 /** It passes over what another server is deleting. */
 export async function sweep(db: Database, options: SweepOptions): Promise<Swept> {
   const { onlyTenantId, signal } = options;
-  const swept: Swept = { groups: 0, messages: 0, files: 0 };
-  for await (const { id } of listById(0, (page) => findGroups(db, { ...page, onlyTenantId }))) {
-    if (signal?.aborted) return swept;
-    await sweepGroup(db, id, swept, signal);
-  }
+  const listLogs = (after = 0) => findGroups(db, { after, limit: BATCH_ROWS, onlyTenantId });
+  const { finished: groups, messages } = await eraseEach<Log>(db, signal, listLogs, eraseFromLog);
   await inBatches(db, signal, (tx, batch) => dropAttachments(tx, { ...batch, onlyTenantId }));
-  return { ...swept, files: await sweepFiles(db, options) };
+  return { groups, messages, files: await sweepFiles(db, options) };
 }
 
 export async function sweepFiles(db: Database, { onlyTenantId, signal }: SweepOptions): Promise<number> {
-  let count = 0;
   await inBatches(db, signal, (tx, batch) => dropFiles(tx, { ...batch, onlyTenantId }));
-  for await (const file of listById(NIL_UUID, (page) => findDropped(db, { ...page, onlyTenantId }))) {
-    if (signal?.aborted) break;
-    await inBatches(db, signal, (tx, batch) => deleteChunks(tx, { ...file, ...batch }), BATCH_CHUNKS);
-    // One that still has chunks is being purged by another server, or is left to the next purge.
-    if (!(await findChunk(db, file))) count += await finishFile(db, file);
+  const listFiles = (after = NIL_UUID) => findDropped(db, { after, limit: BATCH_ROWS, onlyTenantId });
+  return (await eraseEach<DroppedFile>(db, signal, listFiles, eraseFromFile)).finished;
+}
+
+/** What one batch did to a log or a file. With neither `isFinished` nor `rest`, it is left to another purge. */
+interface Erased<Item> {
+  isFinished?: boolean;
+  rest?: Item;
+  messages?: number;
+}
+
+/** Most logs and files are small, and a commit for each would cost more than its rows. So their batches share transactions. */
+async function eraseEach<Item extends { id: unknown }>(
+  db: Database,
+  signal: AbortSignal | undefined,
+  list: (after?: Item['id']) => Promise<Item[]>,
+  erase: (tx: Transaction, item: Item) => Promise<Erased<Item>>,
+) {
+  async function eraseFirst(tx: Transaction, items: Item[]) {
+    const [batches, deadline]: [Erased<Item>[], number] = [[], performance.now() + TRANSACTION_MS];
+    for (const item of items) {
+      batches.push(await erase(tx, item));
+      if (signal?.aborted || performance.now() > deadline) break;
+    }
+    return batches;
   }
-  return count;
+
+  const total = { finished: 0, messages: 0 };
+  let after: Item['id'] | undefined;
+  do {
+    const items = await list(after);
+    after = items[BATCH_ROWS - 1]?.id;
+    while (items.length > 0 && !signal?.aborted) {
+      const batches = await db.transaction((tx) => eraseFirst(tx, items), { usesIndexesOnly: true });
+      items.splice(0, batches.length, ...batches.flatMap(({ rest }) => rest ?? []));
+      for (const { isFinished, messages = 0 } of batches) {
+        if (isFinished) total.finished++;
+        total.messages += messages;
+      }
+    }
+  } while (after !== undefined && !signal?.aborted);
+  return total;
 }
 
-/** How far a group's deletion has got. It only saves each batch from scanning the dead rows of those before. */
-interface Progress {
-  lastTimestamp: Uint8Array;
-  lastArrival: number;
-  messages: number;
-  isDone: boolean;
-}
+type Log = { id: number } & Partial<Row<typeof PROGRESS>>;
 
-async function sweepGroup(db: Database, groupId: number, swept: Swept, signal?: AbortSignal): Promise<void> {
-  let progress: Progress = { lastTimestamp: new Uint8Array(0), lastArrival: 0, messages: 0, isDone: false };
-  while (!progress.isDone && !signal?.aborted) {
-    const next = await db.transaction((tx) => deleteSome(tx, groupId, progress), { usesIndexesOnly: true });
-    if (!next) break;
-    progress = next;
-  }
-  swept.messages += progress.messages;
-  if (progress.isDone) swept.groups++;
-}
-
-/** Resolves to undefined if another server is purging the group. */
-async function deleteSome(tx: Transaction, groupId: number, progress: Progress): Promise<Progress | undefined> {
-  if (!(await takeGroup(tx, { groupId }))) return undefined;
-
-  const bounds = { after: progress.lastTimestamp, limit: BATCH_MESSAGES, maxBytes: BATCH_BYTES };
-  const batch = await deleteMessages(tx, { groupId, ...bounds });
-  if (batch) return { ...progress, lastTimestamp: batch.last, messages: progress.messages + batch.count };
-
-  const { last } = await deleteArrivals(tx, { groupId, after: progress.lastArrival, limit: BATCH_ROWS });
-  if (last !== null) return { ...progress, lastArrival: last };
-
-  await deleteState(tx, { groupId });
+async function eraseFromLog(tx: Transaction, log: Log): Promise<Erased<Log>> {
+  const { id: groupId, lastTimestamp = new Uint8Array(0), lastArrival = 0 } = log;
+  if (!(await takeGroup(tx, { groupId }))) return {};
+  const bounds = { maxMessages: BATCH_MESSAGES, maxBytes: BATCH_BYTES, maxArrivals: BATCH_ROWS };
+  const { messages, isLast, ...progress } = await deleteFromLog(tx, { groupId, lastTimestamp, lastArrival, ...bounds });
+  if (!isLast) return { messages, rest: { id: groupId, ...progress } };
   await finishGroup(tx, { groupId });
-  return { ...progress, isDone: true };
+  return { messages, isFinished: true };
+}
+
+type DroppedFile = RowOf<typeof findDropped>;
+
+async function eraseFromFile(tx: Transaction, file: DroppedFile): Promise<Erased<DroppedFile>> {
+  if (!(await takeFile(tx, file))) return {};
+  if ((await deleteChunks(tx, { ...file, limit: BATCH_CHUNKS })) === BATCH_CHUNKS) return { rest: file };
+  // Another transaction has locked these chunks.
+  if (await findChunk(tx, file)) return {};
+  await finishFile(tx, file);
+  return { isFinished: true };
 }
