@@ -1,25 +1,12 @@
 import { expect, test, vi } from 'vitest';
-import { Client } from '../../src/db/connect/client.ts';
 import { FRESH_MS } from '../../src/tenants/brief-cache.ts';
 import { withToken } from '../support/events.ts';
 import { addSharedGroup, addUser, addUsers } from '../support/members.ts';
 import { message, messages } from '../support/messages.ts';
+import { roundTripsOf } from '../support/round-trips.ts';
 import { useServer } from '../support/server.ts';
 
 const world = useServer();
-
-/** The statements of each round trip. Leaves out the look-up of the credential, and the server's background work. */
-async function roundTripsOf(work) {
-  // Every round trip passes through this method on its way to PostgreSQL. It still runs.
-  const query = vi.spyOn(Client.prototype, 'query');
-  await work();
-  const trips = query.mock.calls.map(([lone]) =>
-    (lone.statements ?? [lone]).map(({ name = lone }) => `${name}`.replace('batch ', '')),
-  );
-  query.mockRestore();
-  const isBackground = (name) => /^(keys|logins|feed|devices)\//.test(name);
-  return trips.filter((trip) => !trip.some(isBackground));
-}
 
 const statementsOf = async (work) => (await roundTripsOf(work)).flat().filter((name) => /^(sync|groups)\//.test(name));
 

@@ -5,6 +5,7 @@ import { newGroup, newPerson, renewed, secretSlot } from '../support/keyrings.ts
 import { addSharedGroup, addUsers, expectOk, outcome, signIn } from '../support/members.ts';
 import { message } from '../support/messages.ts';
 import { startProvider } from '../support/provider.ts';
+import { roundTripsOf } from '../support/round-trips.ts';
 import { useServer } from '../support/server.ts';
 
 const world = useServer();
@@ -135,4 +136,24 @@ test('groups are listed by the age of the membership, which a renewal keeps', as
   expect((await ada.memberships()).map(({ group, isRotationDue }) => [group, isRotationDue])).toEqual(
     [...own, oldest].map(({ group }, at) => [group, at > 0]),
   );
+});
+
+test("a renewed member's account is read once for all who ask, and again when it changes", async () => {
+  const { ada, bob } = await addUsers(world, ['ada', 'bob']);
+  const { group } = await addSharedGroup(ada, [bob, 'write']);
+  async function ask() {
+    let renew;
+    const trips = await roundTripsOf(async () => {
+      ({ renew } = (await ada.get(group, '/keyring')).body.upkeep);
+    });
+    return { renew, reads: trips.flat().filter((name) => name === 'accounts/find').length };
+  }
+
+  const second = renewed(bob);
+  expectOk(await bob.putAccount(second.account));
+  expect(await ask()).toEqual({ renew: [second.renewal], reads: 1 });
+  expect(await ask()).toEqual({ renew: [second.renewal], reads: 0 });
+  const third = renewed(second);
+  expectOk(await bob.putAccount(third.account));
+  expect(await ask()).toEqual({ renew: [second.renewal, third.renewal], reads: 1 });
 });

@@ -1,4 +1,5 @@
 /** A user's account: a keyring of secrets, whose keys are the user's in every group. */
+import { LRUCache } from 'lru-cache';
 import { sql, type TenantQueries } from '../../db/statements/statements.ts';
 import { allKeysOf, currentKeysOf, renewalsFrom } from '../../protocol/keyring/account.ts';
 import { type Chain, readChain } from '../../protocol/keyring/chain.ts';
@@ -78,13 +79,23 @@ async function judge(db: TenantQueries, user: string, offer: Offer) {
   return { before, chain };
 }
 
-/** What the next member who uploads must apply to a shared group's keyring. */
+/** By an account's tag and one of its keys. Every member of a group asks for these, and each takes reading a whole account. */
+const knownRenewals = new LRUCache<string, Renewal[]>({ maxSize: 10_000, sizeCalculation: ({ length }) => length + 1 });
+
+async function readRenewals(db: TenantQueries, user: string, key: string): Promise<Renewal[]> {
+  const { tag, keyring } = await readAccountKeyring(db, user);
+  const renewals = renewalsFrom(await readChain(fromUtf8(keyring), ACCOUNT_NAME, 'all'), key);
+  knownRenewals.set(`${tag} ${key}`, renewals);
+  return renewals;
+}
+
+/** What the next member who uploads must apply to a shared group's keyring. `db` is a snapshot. */
 export async function readUpkeep(db: TenantQueries, lineage: string) {
   const slots = await listMemberSlots(db, { lineage });
   const renew: Renewal[] = [];
-  for (const { user, key, isRenewed } of slots) {
-    const account = user && isRenewed && (await findAccount(db, { user }));
-    if (account) renew.push(...renewalsFrom(await readChain(fromUtf8(account.keyring), ACCOUNT_NAME, 'all'), key));
+  for (const { user, key, isRenewed, accountTag } of slots) {
+    if (user && isRenewed)
+      renew.push(...(knownRenewals.get(`${accountTag} ${key}`) ?? (await readRenewals(db, user, key))));
   }
   return { erased: slots.flatMap(({ user, key }) => (user === null ? key : [])), renew };
 }

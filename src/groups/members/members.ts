@@ -24,6 +24,7 @@ export const listMemberSlots = sql.many('members/list-slots', LINEAGE, {
   access,
   isConfirmed: 'boolean',
   isRenewed: 'boolean',
+  accountTag: 'text | null',
   joinedAt: 'timestamptz',
 });
 /** The live groups of which the user is a member, oldest membership first. */
@@ -107,6 +108,7 @@ export async function saveSlots(tx: TenantTransaction, lineage: string, slots: r
 
 /** Works out which slots count, who stands in for an erased creator, and whether a rotation is due. */
 export async function consultAccounts(tx: TenantTransaction, lineages: string[]): Promise<void> {
+  if (lineages.length === 0) return;
   await confirm(tx, { lineages });
   await replaceCreators(tx, { lineages });
   await markDue(tx, { lineages });
@@ -115,6 +117,7 @@ export async function consultAccounts(tx: TenantTransaction, lineages: string[])
 /** Locks each group that the user made or has a slot in, and fails every write to it that was checked before. */
 export async function reviseGroupsOf(tx: TenantTransaction, user: string): Promise<string[]> {
   const lineages = (await listLineages(tx, { user })).map(({ lineage }) => lineage);
+  if (lineages.length === 0) return [];
   await lockLogs(tx, { lineages });
   await reviseLogs(tx, { lineages });
   return lineages;
