@@ -18,6 +18,8 @@ export interface Staging {
   importId: string;
   /** Resolves to the id of a hidden group that takes writes. */
   addGroup(kind: GroupKind, name: string): Promise<number>;
+  /** The same for several of an app's groups, in one commit. It resumes none. */
+  addAppGroups(names: string[]): Promise<number[]>;
   addFile(pieces: Pieces): Promise<string>;
   /**
    * Shows the groups, in one transaction with `finish`, which adds the budgets that the files and groups belong to.
@@ -72,15 +74,21 @@ export async function withStaging<Result>(
   // Failures are ignored here and below, since the next touch, or the purge, makes up for them.
   const timer = setInterval(() => touchImport(db, { importId, fileIds }).catch(() => {}), TOUCH_EVERY_MS);
 
+  function keep(group: { id: number } | undefined): number {
+    if (!group) throw ended();
+    groupIds.push(group.id);
+    return group.id;
+  }
+
   try {
     return await work({
       importId,
       async addGroup(kind, name) {
         const wanted = { importId, kind, name };
-        const group = (isResumable && (await resumeGroup(db, wanted))) || (await stageGroup(db, wanted));
-        if (!group) throw ended();
-        groupIds.push(group.id);
-        return group.id;
+        return keep((isResumable && (await resumeGroup(db, wanted))) || (await stageGroup(db, wanted)));
+      },
+      async addAppGroups(names) {
+        return (await db.batch(...names.map((name) => stageGroup.query({ importId, kind: 'app', name })))).map(keep);
       },
       async addFile(pieces) {
         const { id } = await storeFile(db, pieces);

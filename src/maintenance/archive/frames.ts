@@ -4,7 +4,7 @@
  * docs/reference/formats.md describes the format.
  */
 import { createHash } from 'node:crypto';
-import { MiB } from '../../protocol/limits.ts';
+import { KiB, MiB } from '../../protocol/limits.ts';
 
 const SIGNATURE = Buffer.from('SYNCLINE');
 /** Each version only adds to the one before, so one reader opens them all. */
@@ -16,6 +16,7 @@ const CHECKSUM_BYTES = 32;
 const MAX_PAYLOAD_BYTES = 33 * MiB;
 /** A frame's length may be damaged, so it gets no more room than this until this much of it has arrived. */
 const FIRST_ROOM_BYTES = MiB;
+const WRITE_BYTES = 64 * KiB;
 
 export interface Frame {
   /** One letter. */
@@ -59,14 +60,25 @@ export async function* encodeFrames(frames: AsyncIterable<Frame> | Iterable<Fram
   let previous: Buffer = Buffer.concat([SIGNATURE], START_BYTES);
   previous.writeUInt32BE(VERSION, SIGNATURE.length);
   yield previous;
+  // Most frames are tiny, and a write for each would cost more than all else that an export does.
+  const gathered: Uint8Array[] = [];
+  let gatheredBytes = 0;
   for await (const { type, payload } of frames) {
     // What could not be read back must not be written.
     if (payload.length > MAX_PAYLOAD_BYTES) throw new Error(`A frame of ${payload.length} bytes is too large.`);
     const head = Buffer.alloc(HEAD_BYTES, type);
     head.writeUInt32BE(payload.length, 1);
     previous = checksumOf(previous, head, payload);
-    yield* [head, payload, previous];
+    gathered.push(head, payload, previous);
+    gatheredBytes += HEAD_BYTES + payload.length + CHECKSUM_BYTES;
+    if (gatheredBytes < WRITE_BYTES) continue;
+    // A large payload is not copied.
+    yield* payload.length < WRITE_BYTES
+      ? [Buffer.concat(gathered)]
+      : [Buffer.concat(gathered.slice(0, -2)), payload, previous];
+    gathered.length = gatheredBytes = 0;
   }
+  if (gatheredBytes > 0) yield Buffer.concat(gathered);
 }
 
 /** Yields a frame only after its checksum has passed. */

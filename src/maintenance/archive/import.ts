@@ -1,11 +1,8 @@
 import { BUDGET, findBudget } from '../../actual/budgets/budgets.ts';
-import type { Database, TenantDatabase, TenantTransaction } from '../../db/database.ts';
+import type { Database, TenantTransaction } from '../../db/database.ts';
 import type { Row } from '../../db/statements/columns.ts';
 import { sql, type TenantQueries } from '../../db/statements/statements.ts';
-import { importChunk } from '../../groups/files/attachment-chunks.ts';
-import { addAttachment } from '../../groups/files/attachments.ts';
 import { findGroup } from '../../groups/groups.ts';
-import { insertKeyring } from '../../groups/keyrings/versions.ts';
 import { createScopes, type TenantScope } from '../../groups/scope.ts';
 import { alreadyExists, storeLog, withStaging } from '../../groups/staging.ts';
 import { Problem } from '../../protocol/problem.ts';
@@ -13,10 +10,11 @@ import { requireTenant, type Tenant } from '../../tenants/tenants.ts';
 import { shutVisitorsOut } from '../../tenants/visitors.ts';
 import { requireNoTwin, writeAccess, writeQuotaAndPrefs } from './access.ts';
 import { receiveAppUsers, wasErased } from './app-users.ts';
-import type { Archive, ArchiveProgress, AttachmentEntry, Entry, Header, Moved } from './entries.ts';
+import type { Archive, ArchiveProgress, Entry, Header, Moved } from './entries.ts';
 import { type Check, withNewTenant } from './new-tenant.ts';
 import { addPeople, guardUnknownOwners, requireFitting } from './people.ts';
 import { readArchive } from './read.ts';
+import { receiveGroups } from './receive-groups.ts';
 import { receiveTombstones } from './tombstones.ts';
 import { requireRoom } from './usage.ts';
 
@@ -127,11 +125,20 @@ async function fillTenant(
       skipExisting,
       warnings,
     });
-    const fillLog = async (groupId: number, { pages }: Entry) => {
-      imported.messages += await storeLog(scope, groupId, pages, progress?.add);
-    };
+    const groups = receiveGroups(scope, staging, {
+      progress,
+      onStored({ name, sharing, attachmentCount }, groupId, messages) {
+        groupIds.set(name, groupId);
+        if (sharing) appUsers.share(groupId, sharing);
+        if (attachmentCount > 0) imported.attachments = (imported.attachments ?? 0) + attachmentCount;
+        imported.messages += messages;
+        imported.groups++;
+      },
+    });
 
     for await (const entry of entries) {
+      // What follows groups may refer to them.
+      if (entry.kind !== 'group') await groups.flush();
       if (entry.kind === 'logs' || entry.kind === 'deleted-attachments') {
         await tombstones.add(entry);
       } else if (entry.kind === 'erasures' || entry.kind === 'account') {
@@ -145,26 +152,16 @@ async function fillTenant(
         await skip(entry, progress);
         imported.skipped++;
       } else if (entry.kind === 'group') {
-        const groupId = await staging.addGroup('app', entry.name);
-        groupIds.set(entry.name, groupId);
-        if (entry.sharing) appUsers.share(groupId, entry.sharing);
-        for (const [at, version] of entry.keyringVersions.entries()) {
-          await insertKeyring(scope.db, { groupId, ...version, replacedAt: entry.keyringVersions[at + 1]?.createdAt });
-        }
-        for await (const attachment of entry.attachments) {
-          await storeAttachment(scope.db, groupId, attachment);
-          imported.attachments = (imported.attachments ?? 0) + 1;
-        }
-        await fillLog(groupId, entry);
-        imported.groups++;
+        await groups.add(entry);
       } else {
         const { budget } = entry;
         const fileId = budget.fileBytes === null ? null : await staging.addFile(entry.file);
         const groupId = budget.group === null ? null : await staging.addGroup('budget', budget.group);
-        if (groupId !== null) await fillLog(groupId, entry);
+        if (groupId !== null) imported.messages += await storeLog(scope, groupId, entry.pages, progress?.add);
         imported.budgets = budgets.push({ ...budget, groupId, fileId });
       }
     }
+    await groups.flush();
 
     const finish = async (tx: TenantTransaction) => {
       const budgetIds = budgets.map(({ id }) => id);
@@ -191,10 +188,4 @@ async function skip(entry: Entry, progress?: ArchiveProgress): Promise<void> {
   if (entry.kind === 'budget') for await (const _chunk of entry.file);
   else for await (const { chunks } of entry.attachments) for await (const _chunk of chunks);
   for await (const page of entry.pages) progress?.add(page.length);
-}
-
-async function storeAttachment(db: TenantDatabase, groupId: number, { id, chunks, ...size }: AttachmentEntry) {
-  const attachment = await addAttachment(db, groupId, id, size);
-  let number = 0;
-  for await (const chunk of chunks) await importChunk(db, attachment, number++, chunk);
 }

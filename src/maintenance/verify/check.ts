@@ -33,14 +33,22 @@ export interface Difference {
  * Compares a group's state and arrivals with its rows. All is read in one snapshot, so writes that land
  * meanwhile are neither seen nor held up. Undefined if the group was deleted.
  */
-export function checkGroup(db: Database, groupId: number, onMessages?: (count: number) => void) {
+export function checkGroup(db: Database, groupId: number) {
   return db.snapshot(async (snapshot) => {
     const state = await readStoredState(snapshot, { groupId });
-    if (!state) return undefined;
-    const rows = await tallyPages(readByTimestamp(snapshot, { groupId }), onMessages);
-    const differences = [...compareState(state, rows), ...(await compareArrivals(snapshot, groupId, state, rows))];
-    return { count: rows.count, differences };
+    return state && compareWithRows(snapshot, groupId, state);
   });
+}
+
+export async function compareWithRows(
+  snapshot: Queries,
+  groupId: number,
+  state: StoredState,
+  onMessages?: (count: number) => void,
+) {
+  const rows = await tallyPages(readByTimestamp(snapshot, { groupId }), onMessages);
+  const differences = [...compareState(state, rows), ...(await compareArrivals(snapshot, groupId, state, rows))];
+  return { count: rows.count, differences };
 }
 
 function* compareState(state: StoredState, rows: Tally): Generator<Difference> {

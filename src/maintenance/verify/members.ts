@@ -1,7 +1,7 @@
 /** Accounts and members repeat what keyrings say. The keyring is taken to be right, since it is signed. */
 import { isDeepStrictEqual } from 'node:util';
 import type { TenantDatabase } from '../../db/database.ts';
-import type { TenantQueries } from '../../db/statements/statements.ts';
+import type { Queries, TenantQueries } from '../../db/statements/statements.ts';
 import { findGroup, type Group, lockGroup } from '../../groups/groups.ts';
 import { sharedChainOf } from '../../groups/keyrings/judge.ts';
 import { readOffer } from '../../groups/keyrings/offer.ts';
@@ -22,7 +22,10 @@ import { lockTenant } from '../../tenants/tenants.ts';
 import type { Difference } from './check.ts';
 
 /** Undefined unless the group's keyring is a valid one of members. */
-async function readSharedChain(db: TenantQueries, { id, name }: Group): Promise<Chain | undefined> {
+export async function readSharedChain(
+  db: Queries,
+  { id, name }: Pick<Group, 'id' | 'name'>,
+): Promise<Chain | undefined> {
   const stored = await findVersion(db, { groupId: id, version: null });
   const offer = stored && (await readOffer(stored.keyring, name));
   return offer && sharedChainOf(offer) && offer.verify(undefined);

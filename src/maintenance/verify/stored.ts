@@ -4,7 +4,7 @@ import { type Queries, type RowOf, sql } from '../../db/statements/statements.ts
 import type { ArrivalSpan } from '../../sync/arrivals.ts';
 
 const countLive = sql.count('verify/is-live', { groupId: 'integer' });
-const readState = sql.one(
+export const readState = sql.one(
   'verify/read-state',
   { groupId: 'integer' },
   {

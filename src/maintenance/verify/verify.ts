@@ -1,14 +1,15 @@
 import type { Database } from '../../db/database.ts';
 import { type Row, typed } from '../../db/statements/columns.ts';
 import { listById, NIL_UUID } from '../../db/statements/list-by-id.ts';
-import { sql } from '../../db/statements/statements.ts';
+import { type Queries, type RowOf, sql } from '../../db/statements/statements.ts';
 import { quote } from '../../protocol/problem.ts';
 import type { GroupKind } from '../../sync/state.ts';
 import { GroupChanged } from '../../sync/state.ts';
-import { checkGroup, type Difference } from './check.ts';
+import { checkGroup, compareWithRows, type Difference } from './check.ts';
 import { checkAttachments, checkBudgetFile } from './chunks.ts';
-import { checkAccount, checkMembers, repairAccount, repairMembers } from './members.ts';
+import { checkAccount, checkMembers, readSharedChain, repairAccount, repairMembers } from './members.ts';
 import { repairGroup } from './repair.ts';
+import { readState } from './stored.ts';
 
 export interface VerifyOptions {
   /** Every tenant, if left out. */
@@ -21,7 +22,7 @@ const LABEL = { tenant: 'text', kind: typed<GroupKind>('text'), name: 'text' } a
 const listGroups = sql.many(
   'verify/list-groups',
   { onlyTenantId: 'uuid | null', after: 'integer', limit: 'bigint' },
-  { id: 'integer', tenantId: 'uuid', hasKeyring: 'boolean', ...LABEL },
+  { id: 'integer', tenantId: 'uuid', isShared: 'boolean', hasAttachments: 'boolean', ...LABEL },
 );
 const listAccounts = sql.many(
   'verify/list-accounts',
@@ -39,6 +40,10 @@ export interface DifferingGroup extends Omit<Row<typeof LABEL>, 'kind'> {
   repaired: boolean;
 }
 
+const GROUPS_IN_A_SNAPSHOT = 100;
+/** A snapshot holds up PostgreSQL's vacuum, so it takes no further group after this long. */
+const SNAPSHOT_MS = 1000;
+
 const SOUND = { differences: [], repaired: true };
 
 export interface VerifyReport {
@@ -53,12 +58,11 @@ export interface VerifyReport {
  */
 export async function verify(db: Database, options: VerifyOptions = {}): Promise<VerifyReport> {
   const report: VerifyReport = { groups: 0, messages: 0, differing: await verifyAccounts(db, options) };
-  const groups = listById(0, (page) => listGroups(db, { ...page, onlyTenantId: options.tenantId }));
-  for await (const { id, tenantId, hasKeyring, ...label } of groups) {
+  for await (const { group, firstCheck, mayHaveMembers } of lookAtGroups(db, options)) {
+    const { id, tenantId, tenant, kind, name, hasAttachments } = group;
     try {
-      let check = await checkGroup(db, id, options.onMessages);
       // On Citus a delete or a shard's move may have come between two of the reads.
-      if (check?.differences.length) check = await checkGroup(db, id);
+      const check = firstCheck.differences.length > 0 ? await checkGroup(db, id) : firstCheck;
       if (!check) continue;
       const { count, differences } = check;
       report.groups++;
@@ -66,24 +70,57 @@ export async function verify(db: Database, options: VerifyOptions = {}): Promise
       const isLogSound = differences.length === 0;
       const isLogRepaired = !isLogSound && options.repair === true && (await repairAndCheck(db, id, differences));
       const tenantDb = db.aboutTenant(tenantId);
-      const damage = await (label.kind === 'app'
-        ? checkAttachments(tenantDb, label.name)
-        : checkBudgetFile(tenantDb, id));
-      const members = hasKeyring
+      const damage = [
+        ...(hasAttachments ? await checkAttachments(tenantDb, name) : []),
+        ...(kind === 'budget' ? await checkBudgetFile(tenantDb, id) : []),
+      ];
+      const members = mayHaveMembers
         ? await checkAndRepair(
-            () => checkMembers(tenantDb, label.name),
-            () => repairMembers(tenantDb, label.name),
+            () => checkMembers(tenantDb, name),
+            () => repairMembers(tenantDb, name),
             options,
           )
         : SOUND;
       const all = [...differences, ...damage, ...members.differences];
       const repaired = (isLogSound || isLogRepaired) && damage.length === 0 && members.repaired;
-      if (all.length > 0) report.differing.push({ ...label, differences: all, repaired });
+      if (all.length > 0) report.differing.push({ tenant, kind, name, differences: all, repaired });
     } catch (cause) {
-      throw new Error(`Stopped at the group ${quote(label.name)} of the tenant ${label.tenant}.`, { cause });
+      throw stoppedAt(group, cause);
     }
   }
   return report;
+}
+
+const stoppedAt = ({ name, tenant }: Row<typeof LABEL>, cause: unknown) =>
+  new Error(`Stopped at the group ${quote(name)} of the tenant ${tenant}.`, { cause });
+
+/** Most groups are small and sound, and need no more than this first look, for which they share snapshots. */
+async function* lookAtGroups(db: Database, { tenantId: onlyTenantId, onMessages }: VerifyOptions) {
+  let current: RowOf<typeof listGroups> | undefined;
+
+  async function lookAtNext(snapshot: Queries, after: number) {
+    const looks = [];
+    const deadline = performance.now() + SNAPSHOT_MS;
+    for (const group of await listGroups(snapshot, { onlyTenantId, after, limit: GROUPS_IN_A_SNAPSHOT })) {
+      current = group;
+      const state = await readState(snapshot, { groupId: group.id });
+      const firstCheck = await compareWithRows(snapshot, group.id, state, onMessages);
+      const mayHaveMembers = group.isShared || (await readSharedChain(snapshot, group)) !== undefined;
+      looks.push({ group, firstCheck, mayHaveMembers });
+      if (performance.now() > deadline) break;
+    }
+    return looks;
+  }
+
+  try {
+    do {
+      const after = current?.id ?? 0;
+      current = undefined;
+      yield* await db.snapshot((snapshot) => lookAtNext(snapshot, after));
+    } while (current);
+  } catch (cause) {
+    throw current ? stoppedAt(current, cause) : cause;
+  }
 }
 
 async function verifyAccounts(db: Database, options: VerifyOptions): Promise<DifferingGroup[]> {

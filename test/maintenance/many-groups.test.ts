@@ -1,0 +1,117 @@
+/** Most tenants have many small groups, so the work on them must not pay a transaction or a write for each. */
+import { randomBytes } from 'node:crypto';
+import { afterEach, expect, test, vi } from 'vitest';
+import { exportTenant } from '../../src/maintenance/archive/export.ts';
+import { emptyTrash } from '../../src/maintenance/trash.ts';
+import { verify } from '../../src/maintenance/verify/verify.ts';
+import { message, messages } from '../support/messages.ts';
+import { roundTripsOf } from '../support/round-trips.ts';
+import { useServer } from '../support/server.ts';
+import { exportBytes, importInto, rowsOf } from './archives.ts';
+
+const world = useServer({ SYNCLINE_PURGE_SECONDS: '0' });
+
+const NAMES = Array.from({ length: 40 }, (_, index) => `note-${index}`);
+
+afterEach(() => vi.restoreAllMocks());
+
+async function addBusyTenant() {
+  const tenant = await world.addTenant();
+  for (const [index, name] of NAMES.entries()) {
+    await tenant.sync(name, { messages: messages(2, index) });
+    await tenant.putKeyring(name, 0, name);
+  }
+  return tenant;
+}
+
+/** The clock stands still, so that a slow machine ends no transaction early. */
+async function transactionsWith(statement, work) {
+  vi.spyOn(performance, 'now').mockReturnValue(performance.now());
+  const names = (await roundTripsOf(work)).flat();
+  vi.restoreAllMocks();
+  const transactions = names.join('\n').split(/^BEGIN/m);
+  return transactions.filter((transaction) => transaction.includes(statement)).length;
+}
+
+test('small logs are erased in one transaction, and a long one among them is erased whole', async () => {
+  const tenant = await addBusyTenant();
+  await tenant.sync(NAMES[20], { messages: messages(5001, 100), limit: 0 });
+  for (const name of NAMES.slice(1)) await tenant.request('DELETE', tenant.groupPath(name));
+
+  expect(await transactionsWith('purge/delete-from-log', () => emptyTrash(world.db.aboutTenant(tenant.id)))).toBe(2);
+  expect(await rowsOf(world, tenant)).toMatchObject({ messages: 2, arrivals: 1, group_states: 1, keyrings: 1 });
+  expect((await tenant.pullAll(NAMES[0])).messages).toEqual(messages(2));
+});
+
+test('a log with more arrivals or bytes than a batch takes is erased whole', async () => {
+  const tenant = await world.addTenant();
+  const content = randomBytes(9_000_000).toString('base64');
+  for (const index of [0, 1, 2]) await tenant.sync('large', { messages: [message(index, { content })], limit: 0 });
+  for (let index = 0; index < 501; index++) await tenant.sync('old', { messages: [message(index)], limit: 0 });
+  for (const name of ['large', 'old']) await tenant.request('DELETE', tenant.groupPath(name));
+
+  expect(await transactionsWith('purge/delete-from-log', () => emptyTrash(world.db.aboutTenant(tenant.id)))).toBe(2);
+  expect(await rowsOf(world, tenant)).toMatchObject({ messages: 0, arrivals: 0, group_states: 0 });
+}, 120_000);
+
+test("a group's small files are erased in one transaction, and one of many chunks is erased whole", async () => {
+  const tenant = await world.addTenant();
+  for (const name of NAMES.slice(0, 10)) await tenant.attach('photos', name, Buffer.from(name));
+  await tenant.attach('photos', 'film', randomBytes(17 * 65_536), 65_536);
+  await tenant.request('DELETE', tenant.groupPath('photos'));
+
+  expect(await transactionsWith('purge/delete-chunks', () => emptyTrash(world.db.aboutTenant(tenant.id)))).toBe(2);
+  for (const table of ['files', 'dropped_files', 'file_chunks', 'attachments'])
+    expect(await world.sql(`SELECT FROM ${table}`)).toEqual([]);
+});
+
+test('verify reads small groups in one snapshot, and finds the damaged one among them', async () => {
+  const tenant = await addBusyTenant();
+  const run = () => verify(world.db, { tenantId: tenant.id });
+  expect(await transactionsWith('verify/read-state', run)).toBe(1);
+  expect(await run()).toEqual({ groups: 40, messages: 80, differing: [] });
+
+  const [{ id }] = await world.sql('SELECT id FROM groups WHERE tenant_id = $1 AND name = $2', [tenant.id, NAMES[7]]);
+  await world.sql('UPDATE group_states SET count = 9 WHERE group_id = $1', [id]);
+  expect(await run()).toMatchObject({ groups: 40, differing: [{ name: NAMES[7], differences: [{ what: 'count' }] }] });
+});
+
+test('an export of small groups writes them together', async () => {
+  const pieces = [];
+  await exportTenant(world.db, await addBusyTenant(), async (chunks) => {
+    for await (const chunk of chunks) pieces.push(chunk);
+  });
+  expect(pieces).toHaveLength(2);
+});
+
+test('an import stages small groups together, also around a large one and one with an attachment', async () => {
+  const [source, target] = [await addBusyTenant(), await world.addTenant()];
+  await source.sync(NAMES[3], { messages: messages(9000, 100), limit: 0 });
+  await source.attach(NAMES[5], 'photo', Buffer.from('pixels'));
+  const archive = await exportBytes(world.db, source);
+
+  let imported;
+  const run = async () => {
+    imported = await importInto(world.db, target, archive);
+  };
+  // They end with the large group, the one with an attachment, the 32nd that waits, and the last.
+  expect(await transactionsWith('staging/stage-group', run)).toBe(4);
+  expect(imported).toMatchObject({ groups: 40, messages: 9080, attachments: 1 });
+  for (const name of NAMES) {
+    for (const part of ['/digest', '/keyring'])
+      expect((await target.get(name, part)).body).toEqual((await source.get(name, part)).body);
+  }
+  expect((await target.get(NAMES[5], '/attachments/photo/chunks/0')).bytes.toString()).toBe('pixels');
+});
+
+test('a listing gives each tenant the figures that it has alone', async () => {
+  const [empty, full] = [await world.addTenant(), await world.addTenant()];
+  await full.sync('notes', { messages: messages(3) });
+  await full.attach('notes', 'photo', Buffer.from('pixels'));
+  const { tenants } = (await world.admin.request('GET', '/v1/admin/tenants')).body;
+
+  const usageOf = ({ name }) => tenants.find((tenant) => tenant.name === name).usage;
+  expect([usageOf(empty).bytes, usageOf(full).messages]).toEqual([0, 3]);
+  for (const tenant of tenants)
+    expect(tenant).toEqual((await world.admin.request('GET', `/v1/admin/tenants/${tenant.name}`)).body);
+});
