@@ -13,7 +13,8 @@ import type { Run, Text } from '../client/records/text.ts';
 import { goneAt } from '../client/records/trash.ts';
 import type { NameOf, Records } from '../client/records/types.ts';
 import { claim, watchSubdocs } from './claims.ts';
-import { applyAll, beyond, yjsText } from './updates.ts';
+import { yjsText } from './merging.ts';
+import { applyAll, beyond } from './updates.ts';
 
 const RETRY_SAVE_MS = 1000;
 

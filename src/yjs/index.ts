@@ -1,3 +1,3 @@
 /** `syncline/yjs`: Yjs documents as the texts of records. */
 export { type BindOptions, bindDoc, loadDoc } from './bind.ts';
-export { yjsText } from './updates.ts';
+export { yjsText } from './merging.ts';

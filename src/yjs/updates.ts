@@ -1,19 +1,17 @@
 import * as Y from 'yjs';
-import type { TextMerging } from '../client/records/text.ts';
 
 /** `Y.mergeUpdates` takes time with the square of their number. */
 const MERGED_AT_ONCE = 32;
 
-export const yjsText: TextMerging = { fold, merge, typed };
-
-function typed(updates: Uint8Array[]): string {
+export function typed(updates: Uint8Array[]): string {
   const items = updates.flatMap((update) => Y.decodeUpdate(update).structs);
   return items
     .map((item) => (item instanceof Y.Item && item.content instanceof Y.ContentString ? item.content.str : ''))
     .join('');
 }
 
-function merge(updates: Uint8Array[]): Uint8Array {
+/** Unlike `fold`, this needs none of the updates that came before. */
+export function merge(updates: Uint8Array[]): Uint8Array {
   if (updates.length <= MERGED_AT_ONCE) return Y.mergeUpdates(updates);
   const merged: Uint8Array[] = [];
   for (let start = 0; start < updates.length; start += MERGED_AT_ONCE) {
@@ -36,7 +34,7 @@ export function applyAll(doc: Y.Doc, updates: readonly Uint8Array[], origin?: un
 }
 
 /** A document forgets what was deleted from it, and keeps updates that still wait for an earlier one. */
-function fold(updates: Uint8Array[]): Uint8Array[] {
+export function fold(updates: Uint8Array[]): Uint8Array[] {
   const doc = new Y.Doc();
   const unreadable = applyAll(doc, updates);
   return [Y.encodeStateAsUpdate(doc), ...unreadable];

@@ -1,4 +1,6 @@
 /** Text that merges. Its updates are opaque here, and only `syncline/yjs` reads them. */
+import type { Log } from '../log/log.ts';
+import type { Outbox } from '../sync/outbox.ts';
 
 const MOST_UNFOLDED = 200;
 
@@ -12,12 +14,16 @@ export interface TextEdit<Update = Uint8Array> {
   updates: Update[];
 }
 
+export interface UnsentMerger {
+  run(outbox: Outbox): Promise<void>;
+}
+
 /** What `syncline/yjs` knows of updates. Without it, text is passed on as it is. */
 export interface TextMerging {
   /** Returns updates that give the same document, and hold nothing that was deleted from it. */
   fold(updates: Uint8Array[]): Uint8Array[];
-  /** Unlike `fold`, this needs none of the updates that came before. */
-  merge(updates: Uint8Array[]): Uint8Array;
+  /** Returns what makes one message of each text's unsent edits, before an upload. */
+  mergerFor(log: Log): UnsentMerger;
   /** The characters that the updates insert. */
   typed(updates: Uint8Array[]): string;
 }

@@ -1,13 +1,15 @@
 /** Each keystroke is saved at once, as a message of its own. Before an upload, those of one text become one. */
-import type { Message } from '../../protocol/page.ts';
-import { changeThatAdds } from '../log/append.ts';
-import type { Change } from '../log/change.ts';
-import type { Log } from '../log/log.ts';
-import type { Outbox } from '../sync/outbox.ts';
-import { Decoder, textKeyOf } from './decoder.ts';
-import { entryOf, type Write } from './format.ts';
-import { encodeBatch } from './parts.ts';
-import { Text, type TextEdit, type TextMerging } from './text.ts';
+
+import { changeThatAdds } from '../client/log/append.ts';
+import type { Change } from '../client/log/change.ts';
+import type { Log } from '../client/log/log.ts';
+import { Decoder, textKeyOf } from '../client/records/decoder.ts';
+import { entryOf, type Write } from '../client/records/format.ts';
+import { encodeBatch } from '../client/records/parts.ts';
+import { Text, type TextEdit } from '../client/records/text.ts';
+import type { Outbox } from '../client/sync/outbox.ts';
+import type { Message } from '../protocol/page.ts';
+import { merge } from './updates.ts';
 
 interface UnsentEdit {
   write: Write;
@@ -23,7 +25,7 @@ export class TextMerger {
     this.#log = log;
   }
 
-  async run(merging: TextMerging, outbox: Outbox): Promise<void> {
+  async run(outbox: Outbox): Promise<void> {
     const { journal } = this.#log;
     if (journal.ledger.unsent.size < 2) return this.#others.clear();
     await journal.commit(async () => {
@@ -36,7 +38,7 @@ export class TextMerger {
         if (refusal && unrefused.length > 0) outbox.setAside(unrefused, refusal);
         if (!refusal && edits.length > 1) mergeable.push(edits);
       }
-      return mergeable.length > 0 ? this.#replace(mergeable, merging) : undefined;
+      return mergeable.length > 0 ? this.#replace(mergeable) : undefined;
     });
   }
 
@@ -56,21 +58,14 @@ export class TextMerger {
   }
 
   /** The merged edits take new timestamps, since the server may have stored the old ones and its reply been lost. */
-  async #replace(texts: UnsentEdit[][], merging: TextMerging): Promise<Change> {
-    const contents = texts.flatMap((edits) =>
-      encodeBatch([
-        mergeWrites(
-          edits.map(({ write }) => write),
-          merging,
-        ),
-      ]),
-    );
+  async #replace(texts: UnsentEdit[][]): Promise<Change> {
+    const contents = texts.flatMap((edits) => encodeBatch([mergeWrites(edits.map(({ write }) => write))]));
     const withdrawn = texts.flat().flatMap(({ parts }) => parts.map(({ timestamp }) => timestamp));
     return { withdrawn, isMerge: true, ...(await changeThatAdds(this.#log, contents)) };
   }
 }
 
-function mergeWrites(writes: Write[], { merge }: TextMerging): Write {
+function mergeWrites(writes: Write[]): Write {
   const first = writes[0] as Write & { text: TextEdit };
   const text = new Text(first.text.field, '');
   for (const write of writes) text.add(write.text as TextEdit);
