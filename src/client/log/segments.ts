@@ -3,6 +3,7 @@ import { hashTimestamp } from '../../protocol/hash.ts';
 import { KiB } from '../../protocol/limits.ts';
 import type { Message } from '../../protocol/page.ts';
 import { randomId } from '../bytes.ts';
+import { firstWhere } from '../search-sorted.ts';
 import type { Blobs } from '../store/blobs.ts';
 import { Pacer } from '../waiting.ts';
 import type { Change, Segment } from './change.ts';
@@ -41,23 +42,13 @@ export async function findHeld(ledger: Ledger, blobs: Blobs | undefined, timesta
   }
   const wanted = new Set(sought.sort());
   for (const segment of ledger.segments) {
-    const next = sought[firstFrom(sought, segment.first)];
+    const next = sought[firstWhere(sought, (timestamp) => timestamp >= segment.first)];
     if (next === undefined || next > segment.last) continue;
     for (const message of await readSegment(blobs, segment))
       if (wanted.has(message.timestamp))
         found.set(message.timestamp, { ...message, content: new Uint8Array(message.content) });
   }
   return found;
-}
-
-function firstFrom(sorted: readonly string[], least: string): number {
-  let [low, high] = [0, sorted.length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if ((sorted[middle] as string) < least) low = middle + 1;
-    else high = middle;
-  }
-  return low;
 }
 
 /** Puts a blob that is deleted again unless the entry that is being decided comes to name it. */

@@ -1,13 +1,14 @@
 /** One collection's rows: pages that never change, and in memory the rows that have changed since. */
-import type { Fields, Write } from './format.ts';
+import type { Fields } from './format.ts';
 import { hashId, MAX_PAGE_ROWS, type Page } from './page.ts';
 import { type Entry, isHalfEmpty, takePageful, writePages } from './page-writer.ts';
-import { addWrite, copyOfRow, emptyRow, fieldsOf, type Row } from './row.ts';
+import { copyOfRow, emptyRow, fieldsOf, type Row } from './row.ts';
 import { holdsTrash } from './trash.ts';
 
 /** Where a row is in the pages: its page's number times `MAX_PAGE_ROWS`, plus its own. */
 export type Place = number;
 const NOWHERE: Place = -1;
+const MANY_LAYERS = 16;
 
 /** A page, less the rows that others stand in for. */
 export interface Slice {
@@ -37,20 +38,16 @@ export class Collection {
     return copy;
   }
 
-  /** Returns whether the write added anything. */
-  apply(timestamp: string, write: Write): boolean {
-    return this.edit(write.id, (row) => addWrite(row, timestamp, write));
-  }
-
   /** `alter` returns whether it has changed the row, and so does this. */
   edit(id: string, alter: (row: Row) => boolean): boolean {
     const changed = this.changed.get(id);
     if (changed) return alter(changed.row);
     const place = this.#find(id);
     const row = this.#rowAt(place);
-    if (!alter(row)) return false;
-    this.change(id, row, place);
-    return true;
+    const hasChanged = alter(row);
+    // Otherwise each repeat of one of its many writes would merge them all again.
+    if (hasChanged || row.layers.length > MANY_LAYERS) this.change(id, row, place);
+    return hasChanged;
   }
 
   change(id: string, row: Row, place: Place): void {
@@ -72,7 +69,11 @@ export class Collection {
   /** The caller must not alter the result. */
   fields(id: string): Fields | undefined {
     const changed = this.changed.get(id);
-    if (changed) return fieldsOf(changed.row);
+    return changed ? fieldsOf(changed.row) : this.pagedFields(id);
+  }
+
+  /** The record as the pages have it, though it may have changed since. */
+  pagedFields(id: string): Fields | undefined {
     const place = this.#find(id);
     return this.#pageAt(place)?.fieldsAt(place % MAX_PAGE_ROWS);
   }

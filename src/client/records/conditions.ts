@@ -130,13 +130,12 @@ export function planOf(options: QueryOptions) {
     }
     return direction * compare(a.id, b.id);
   }
-  const key = JSON.stringify([filter.key, keys, direction, locale, offset, limit]);
+  const key = JSON.stringify([filter.key, keys, direction, locale]);
   return {
     ...filter,
     key,
     orderBy: keys.map(([field]) => field),
     order,
-    offset,
-    end: offset + (limit ?? Number.POSITIVE_INFINITY),
+    window: [offset, offset + (limit ?? Number.POSITIVE_INFINITY)] as [number, number],
   };
 }

@@ -1,49 +1,49 @@
 import { compare } from './conditions.ts';
 import type { Fields } from './format.ts';
 import type { Computation } from './queries.ts';
+import { Ranking } from './ranking.ts';
 import type { Deleted, Row } from './types.ts';
-import { deepFreeze, isSaved, sorted, type View } from './view.ts';
+import { isSaved, sameOrFrozen, sorted, type View } from './view.ts';
 
 const TIME_LENGTH = '2026-01-01T00:00:00.000Z'.length;
 
+interface Entry {
+  id: string;
+  row: Row<Deleted<Fields>>;
+  expires: number;
+}
+
+const lastDeletedFirst = (a: Entry, b: Entry) => compare(b.row.deletedAt, a.row.deletedAt) || compare(a.id, b.id);
+
 /** A collection's trash, with the last deleted first. */
-export class TrashList implements Computation<Row<Deleted<Fields>>> {
-  readonly watchesTrash = true;
-  readonly #view: View;
-  readonly #collection: string;
-  readonly #entries = new Map<string, { row: Row<Deleted<Fields>>; expires: number }>();
-  #nextExpiry = Number.POSITIVE_INFINITY;
+export function trashList(view: View, collection: string): Computation<Entry['row']> {
+  let ranking = new Ranking([], lastDeletedFirst);
+  let nextExpiry = Number.POSITIVE_INFINITY;
 
-  constructor(view: View, collection: string) {
-    [this.#view, this.#collection] = [view, collection];
+  function entryOf(id: string): Entry | undefined {
+    const trashed = view.trashed({ collection, id });
+    if (!trashed) return undefined;
+    const deletedAt = isSaved(trashed.at) ? trashed.at.slice(0, TIME_LENGTH) : new Date(view.now()).toISOString();
+    const row = sameOrFrozen(ranking.byId.get(id)?.row, { ...sorted(trashed.fields), id, deletedAt });
+    return { id, row, expires: trashed.expires };
   }
 
-  expiresIn(): number {
-    return this.#nextExpiry - this.#view.now();
+  function scan(): Entry[] {
+    const saved = view.table.collections.get(collection)?.idsWithTrash() ?? [];
+    return [...new Set([...view.unsavedIds(collection), ...saved])].flatMap((id) => entryOf(id) ?? []);
   }
 
-  run(changed: ReadonlySet<string> | undefined): Row<Deleted<Fields>>[] {
-    const [view, collection, now] = [this.#view, this.#collection, this.#view.now()];
-    const all = () => [
-      ...this.#entries.keys(),
-      ...view.unsavedIds(collection),
-      ...(view.table.collections.get(collection)?.idsWithTrash() ?? []),
-    ];
-    for (const id of changed ?? new Set(all())) this.#look(id, now);
-    for (const [id, { expires }] of this.#entries) if (expires <= now) this.#entries.delete(id);
-    const entries = [...this.#entries.values()];
-    this.#nextExpiry = entries.reduce((next, { expires }) => Math.min(next, expires), Number.POSITIVE_INFINITY);
-    return entries.map(({ row }) => row).sort((a, b) => compare(b.deletedAt, a.deletedAt) || compare(a.id, b.id));
-  }
-
-  #look(id: string, now: number): void {
-    const trashed = this.#view.trashed({ collection: this.#collection, id });
-    if (!trashed) return void this.#entries.delete(id);
-    const deletedAt = isSaved(trashed.at) ? trashed.at.slice(0, TIME_LENGTH) : new Date(now).toISOString();
-    const [known, row] = [this.#entries.get(id)?.row, { ...sorted(trashed.fields), id, deletedAt }];
-    this.#entries.set(id, {
-      row: known && JSON.stringify(known) === JSON.stringify(row) ? known : deepFreeze(row),
-      expires: trashed.expires,
-    });
-  }
+  return {
+    watchesTrash: true,
+    expiresIn: () => nextExpiry - view.now(),
+    update(changed) {
+      const now = view.now();
+      const expired = ranking.items.filter(({ expires }) => expires <= now).map(({ id }) => id);
+      if (!changed) ranking = new Ranking(scan(), lastDeletedFirst);
+      else if (!ranking.update([...changed, ...expired], entryOf)) return false;
+      nextExpiry = ranking.items.reduce((next, { expires }) => Math.min(next, expires), Number.POSITIVE_INFINITY);
+      return true;
+    },
+    read: () => ranking.items.map(({ row }) => row),
+  };
 }

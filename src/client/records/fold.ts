@@ -7,9 +7,7 @@ import type { RecordKey, Write } from './format.ts';
 import { readGzippedSnapshot } from './gzipped-snapshot.ts';
 import { END_OF_TIME, Page } from './page.ts';
 import { ONE_LIST } from './parts.ts';
-import { addWrite } from './row.ts';
 import { Table } from './table.ts';
-import { isEmptied } from './trash.ts';
 
 const RELEASE_AFTER_PAGES = 16;
 
@@ -59,7 +57,9 @@ export class Fold {
       } else if (unit) {
         onUnit(
           unit,
-          unit.writes?.filter((write) => this.#stands(write) && this.#apply(this.table, unit.timestamp, write)),
+          unit.writes?.filter(
+            (write) => this.#stands(write) && this.table.apply(unit.timestamp, write, this.skipsEmptied),
+          ),
         );
       }
       if (!pacer.isDue) continue;
@@ -76,13 +76,6 @@ export class Fold {
 
   readonly #stands = ({ at }: Write): boolean => !at || !this.#isWithdrawn(at);
 
-  #apply(table: Table, timestamp: string, write: Write): boolean {
-    if (!this.skipsEmptied) return table.apply(timestamp, write);
-    return table
-      .collection(write.collection)
-      .edit(write.id, (row) => !isEmptied(row, timestamp, write) && addWrite(row, timestamp, write));
-  }
-
   /** It works on a copy, since a snapshot takes many tasks, and may turn out to be malformed. */
   async #addSnapshot(unit: Unit): Promise<Changed[]> {
     const [table, pacer, changes] = [this.table.copy(), new Pacer(this.#signal), [] as Changed[]];
@@ -96,7 +89,7 @@ export class Fold {
       }
       for (const write of standing) {
         const { collection, id, text, trash, restore } = write;
-        if (this.#apply(table, text ? END_OF_TIME : unit.timestamp, write))
+        if (table.apply(text ? END_OF_TIME : unit.timestamp, write, this.skipsEmptied))
           changes.push({ collection, id, text, trash, restore, delete: write.delete });
         if (pacer.isDue) await pacer.pause();
       }

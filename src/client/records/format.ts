@@ -129,8 +129,6 @@ export function decodeWrite(content: Uint8Array): Write | undefined {
   }
 }
 
-export function entryOf<Value>(map: Map<string, Value>, key: string, create: () => Value): Value {
-  const value = map.get(key) ?? create();
-  map.set(key, value);
-  return value;
+export function entryOf<Key, Value>(map: Map<Key, Value>, key: Key, create: () => Value): Value {
+  return map.get(key) ?? (map.set(key, create()).get(key) as Value);
 }

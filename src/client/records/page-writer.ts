@@ -147,8 +147,10 @@ function deflateColumns(plain: Uint8Array[]): Uint8Array[] {
   const stored = plain.map((bytes) =>
     bytes.length < LEAST_DEFLATED_BYTES ? bytes : shorter(deflateSync(bytes, { level: 1 }), bytes),
   );
-  for (const [number, bytes] of [...plain.entries()].sort(([, a], [, b]) => a.length - b.length))
-    if (totalOf(plain) > MAX_INFLATION * totalOf(stored)) stored[number] = bytes;
+  for (const [number, bytes] of [...plain.entries()].sort(([, a], [, b]) => a.length - b.length)) {
+    if (totalOf(plain) <= MAX_INFLATION * totalOf(stored)) break;
+    stored[number] = bytes;
+  }
   return stored;
 }
 

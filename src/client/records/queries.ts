@@ -10,134 +10,140 @@ const MAX_IDLE_QUERIES = 200;
 /** Beyond this many changes, a scan is about as quick. */
 const MAX_CHANGED_IDS = 2000;
 
+/** The part of a result that a query shows. */
+export type Window = [offset?: number, end?: number];
+
 /** How one result is worked out. */
 export interface Computation<Item> {
   /** The only record that matters, if there is one. */
   onlyId?: string | undefined;
   /** It also depends on writes that leave a record as it shows. */
   watchesTrash?: boolean;
-  /** `changed` is undefined if any record may have. An item that is as before must be the same object. */
-  run(changed: ReadonlySet<string> | undefined): readonly Item[];
+  /** `changed` is undefined if any record may have. Returns whether the result may now be another. */
+  update(changed: ReadonlySet<string> | undefined): boolean;
+  /** An item that is as before must be the same object. */
+  read(window: Window): Item[];
   /** In how many milliseconds the result changes by itself. */
   expiresIn?(): number;
 }
 
-export class Queries {
-  readonly #report: Report;
-  readonly #byKey = new Map<string, LiveQuery<unknown>>();
-  readonly #followed = new Set<LiveQuery<unknown>>();
-  /** The least recently used comes first. */
-  readonly #idle = new Set<LiveQuery<unknown>>();
-
-  constructor(report: Report) {
-    this.#report = report;
-  }
-
-  /** The same collection and `name` give the same result. */
-  live<Item>(collection: string, name: string, begin: () => Computation<Item>): Live<Item> {
-    checkArgument(typeof collection === 'string', 'collection must be a string.');
-    const key = name + collection;
-    const create = () =>
-      new LiveQuery(key, collection, begin(), new Listeners(this.#report), (used) => this.#use(used));
-    const query = entryOf(this.#byKey, key, create);
-    this.#use(query);
-    return query as Live<Item>;
-  }
-
-  /** `shown` are those of the `written` records that may now show otherwise. */
-  noteChanges(written: readonly RecordKey[], shown: readonly RecordKey[]): void {
-    for (const query of this.#followed) query.noteChanges(written, shown);
-    for (const query of [...this.#followed]) query.announce();
-  }
-
-  #use(query: LiveQuery<unknown>): void {
-    entryOf(this.#byKey, query.key, () => query);
-    this.#followed.add(query);
-    this.#idle.delete(query);
-    if (query.listeners.size === 0) this.#idle.add(query);
-    const [oldest] = this.#idle;
-    if (!oldest || this.#idle.size <= MAX_IDLE_QUERIES) return;
-    this.#idle.delete(oldest);
-    this.#followed.delete(oldest);
-    if (this.#byKey.get(oldest.key) === oldest) this.#byKey.delete(oldest.key);
-    oldest.changedIds = undefined;
-  }
+/** What the queries share that differ only in their windows, so that the next page needs no scan and no sort. */
+interface Source {
+  name: string;
+  collection: string;
+  computation: Computation<unknown>;
+  /** Undefined if the collection has to be scanned. */
+  changedIds?: Set<string> | undefined;
+  /** Rises whenever the result may have changed. */
+  version: number;
 }
 
-class LiveQuery<Item> implements Live<Item> {
-  readonly key: string;
-  readonly listeners: Listeners<[]>;
-  /** Undefined if the collection has to be scanned. */
-  changedIds: Set<string> | undefined;
-  readonly #collection: string;
-  readonly #computation: Computation<Item>;
-  readonly #onUse: (query: LiveQuery<unknown>) => void;
-  #result: readonly Item[] = Object.freeze([]);
-  #announced = this.#result;
-  #expiry: ReturnType<typeof setTimeout> | undefined;
+interface Query extends Live<unknown> {
+  key: string;
+  source: Source;
+  /** Tells the listeners if the result has changed. */
+  announce(): void;
+}
 
-  constructor(
-    key: string,
-    collection: string,
-    computation: Computation<Item>,
-    listeners: Listeners<[]>,
-    onUse: (query: LiveQuery<unknown>) => void,
-  ) {
-    [this.key, this.#collection, this.#computation, this.listeners, this.#onUse] = [
-      key,
-      collection,
-      computation,
-      listeners,
-      onUse,
-    ];
+export function createQueries(report: Report) {
+  const byKey = new Map<string, Query>();
+  const followed = new Set<Query>();
+  /** The least recently used comes first. */
+  const idle = new Set<Query>();
+  const findSource = (test: (source: Source) => boolean) => [...followed].find(({ source }) => test(source))?.source;
+
+  function use(query: Query, isIdle: boolean): void {
+    entryOf(byKey, query.key, () => query);
+    followed.add(query);
+    idle.delete(query);
+    if (isIdle) idle.add(query);
+    const [oldest] = idle;
+    if (!oldest || idle.size <= MAX_IDLE_QUERIES) return;
+    idle.delete(oldest);
+    followed.delete(oldest);
+    if (byKey.get(oldest.key) === oldest) byKey.delete(oldest.key);
+    if (!findSource((source) => source === oldest.source)) oldest.source.changedIds = undefined;
   }
 
-  readonly get = (): readonly Item[] => {
-    const changed = this.changedIds;
-    if (changed?.size === 0 && (this.#computation.expiresIn?.() ?? 1) > 0) return this.#result;
-    this.#onUse(this);
-    this.changedIds = new Set();
-    const [items, before] = [this.#computation.run(changed), this.#result];
-    const isSame =
-      items === before || (items.length === before.length && items.every((item, at) => item === before[at]));
-    if (!isSame) this.#result = Object.freeze(items);
-    return this.#result;
-  };
+  function createQuery(key: string, source: Source, window: Window): Query {
+    const [{ computation }, listeners] = [source, new Listeners<[]>(report)];
+    let result: readonly unknown[] = Object.freeze([]);
+    let [announced, version] = [result, 0];
+    let expiry: ReturnType<typeof setTimeout> | undefined;
 
-  readonly subscribe = (listener: () => unknown): (() => void) => {
-    if (this.listeners.size === 0) this.#announced = this.get();
-    const unsubscribe = this.listeners.add(listener);
-    this.#onUse(this);
-    this.#awaitExpiry();
-    return () => {
-      unsubscribe();
-      this.#onUse(this);
-      this.#awaitExpiry();
-    };
-  };
-
-  noteChanges(written: readonly RecordKey[], shown: readonly RecordKey[]): void {
-    const { onlyId, watchesTrash } = this.#computation;
-    for (const { collection, id } of watchesTrash ? written : shown) {
-      if (!this.changedIds) return;
-      if (collection === this.#collection && id === (onlyId ?? id)) this.changedIds.add(id);
-      if (this.changedIds.size > MAX_CHANGED_IDS) this.changedIds = undefined;
+    function get(): readonly unknown[] {
+      const changed = source.changedIds;
+      if (changed?.size !== 0 || (computation.expiresIn?.() ?? 1) <= 0) {
+        use(query, listeners.size === 0);
+        source.changedIds = new Set();
+        if (computation.update(changed)) source.version++;
+      }
+      if (version === source.version) return result;
+      const items = computation.read(window);
+      if (items.length !== result.length || items.some((item, at) => item !== result[at]))
+        result = Object.freeze(items);
+      version = source.version;
+      return result;
     }
+
+    function awaitExpiry(): void {
+      clearTimeout(expiry);
+      const ms = computation.expiresIn?.() ?? Number.POSITIVE_INFINITY;
+      if (ms < Number.POSITIVE_INFINITY && listeners.size > 0) expiry = backgroundTimer(announce, ms);
+    }
+
+    function announce(): void {
+      if (listeners.size === 0) return;
+      const before = announced;
+      announced = get();
+      awaitExpiry();
+      if (announced !== before) listeners.call();
+    }
+
+    function subscribe(listener: () => unknown): () => void {
+      if (listeners.size === 0) announced = get();
+      const unsubscribe = listeners.add(listener);
+      use(query, false);
+      awaitExpiry();
+      return () => {
+        unsubscribe();
+        use(query, listeners.size === 0);
+        awaitExpiry();
+      };
+    }
+
+    const query = { key, source, get, subscribe, announce };
+    use(query, true);
+    return query;
   }
 
-  announce(): void {
-    if (this.listeners.size === 0) return;
-    const result = this.get();
-    this.#awaitExpiry();
-    if (result === this.#announced) return;
-    this.#announced = result;
-    this.listeners.call();
-  }
+  return {
+    /** The same collection, `name` and `window` give the same query. */
+    live<Item>(collection: string, name: string, begin: () => Computation<Item>, window: Window = []): Live<Item> {
+      checkArgument(typeof collection === 'string', 'collection must be a string.');
+      const key = window + name + collection;
+      const known = byKey.get(key);
+      if (known) use(known, idle.has(known));
+      const isSame = (source: Source) => source.name === name && source.collection === collection;
+      return (known ??
+        createQuery(
+          key,
+          findSource(isSame) ?? { name, collection, computation: begin(), version: 0 },
+          window,
+        )) as Live<Item>;
+    },
 
-  #awaitExpiry(): void {
-    clearTimeout(this.#expiry);
-    const ms = this.#computation.expiresIn?.();
-    if (ms === undefined || ms === Number.POSITIVE_INFINITY || this.listeners.size === 0) return;
-    this.#expiry = backgroundTimer(() => this.announce(), ms);
-  }
+    /** `shown` are those of the `written` records that may now show otherwise. */
+    noteChanges(written: readonly RecordKey[], shown: readonly RecordKey[]): void {
+      for (const { source } of followed) {
+        const { onlyId, watchesTrash } = source.computation;
+        for (const { collection, id } of watchesTrash ? written : shown) {
+          if (!source.changedIds) break;
+          if (collection === source.collection && id === (onlyId ?? id)) source.changedIds.add(id);
+          if (source.changedIds.size > MAX_CHANGED_IDS) source.changedIds = undefined;
+        }
+      }
+      for (const query of [...followed]) query.announce();
+    },
+  };
 }

@@ -3,7 +3,7 @@ import { OF_RECORDS } from '../internals.ts';
 import { callSafely, Listeners } from '../listeners.ts';
 import { type Replica, replicaInternals } from '../replica.ts';
 import { planOf } from './conditions.ts';
-import { TrashList } from './deleted.ts';
+import { trashList } from './deleted.ts';
 import { Draft } from './draft.ts';
 import { Follower } from './follower.ts';
 import { copyOf, type Fields, type Json, keyOf, type RecordKey, type Write } from './format.ts';
@@ -11,9 +11,9 @@ import { hasOutgrown } from './growth.ts';
 import { editLost, LostEdits } from './lost-edits.ts';
 import type { RecordModel } from './model.ts';
 import { encodeBatch, joinLists } from './parts.ts';
-import { Queries } from './queries.ts';
-import { Selection } from './selection.ts';
-import { Totals, totalsPlanOf } from './totals.ts';
+import { createQueries } from './queries.ts';
+import { selection } from './selection.ts';
+import { totals, totalsPlanOf } from './totals.ts';
 import type { Batch, Records, RecordsOptions, SchemaOf, TotalsOptions, Untyped } from './types.ts';
 import { type Edit, sorted, View } from './view.ts';
 
@@ -60,7 +60,7 @@ export async function openRecords<Schema extends SchemaOf<Schema> = Untyped>(
     isSyncing: () => replica.status.progress !== undefined,
   });
   const view = new View(follower, () => log.clock.now());
-  const [queries, lostEdits] = [new Queries(report), new LostEdits(log, view)];
+  const [queries, lostEdits] = [createQueries(report), new LostEdits(log, view)];
   const observers: RecordsInternals['observers'] = new Set();
 
   /** `records` are those of the `written` ones that may now show otherwise. */
@@ -142,13 +142,13 @@ export async function openRecords<Schema extends SchemaOf<Schema> = Untyped>(
       }),
     query(collection, options = {}) {
       const plan = planOf(options);
-      return queries.live(collection, plan.key, () => new Selection(view, collection, plan));
+      return queries.live(collection, plan.key, () => selection(view, collection, plan), plan.window);
     },
     totals: ((collection: string, options: TotalsOptions = {}) => {
       const plan = totalsPlanOf(options);
-      return queries.live(collection, plan.key, () => new Totals(view, collection, plan));
+      return queries.live(collection, plan.key, () => totals(view, collection, plan));
     }) as Records['totals'],
-    deleted: (collection) => queries.live(collection, 'deleted ', () => new TrashList(view, collection)),
+    deleted: (collection) => queries.live(collection, 'deleted ', () => trashList(view, collection)),
     collections: () => view.collections(),
     subscribe: (listener) => listeners.add(listener),
     compact,

@@ -3,8 +3,9 @@ import { Collection } from './collection.ts';
 import { areSame, entryOf, type Fields, type RecordKey, type Write } from './format.ts';
 import type { Page } from './page.ts';
 import { sizeOfRow } from './page-writer.ts';
-import { emptyRow, type Row } from './row.ts';
+import { addWrite, emptyRow, type Row } from './row.ts';
 import type { TextMerging } from './text.ts';
+import { isEmptied } from './trash.ts';
 
 /** The records that result from a set of writes, whatever their order and however often each is given. */
 export class Table {
@@ -14,9 +15,10 @@ export class Table {
     return entryOf(this.collections, name, () => new Collection(name));
   }
 
-  /** Returns whether the write added anything. */
-  apply(timestamp: string, write: Write): boolean {
-    return this.collection(write.collection).apply(timestamp, write);
+  /** Returns whether the write added anything. `skipsEmptied` leaves out what a compaction has dropped from the trash. */
+  apply(timestamp: string, write: Write, skipsEmptied = false): boolean {
+    const add = (row: Row) => !(skipsEmptied && isEmptied(row, timestamp, write)) && addWrite(row, timestamp, write);
+    return this.collection(write.collection).edit(write.id, add);
   }
 
   /** The caller must not alter the result. */

@@ -1,15 +1,12 @@
-/** Counts and sums by key. It keeps each page's share and adds those up again, so no subtraction ever leaves a rounding error. */
+/** Counts and sums by key. A change takes a record's old amount away and adds its new one. */
 import { checkArgument, refuseUnknown } from '../errors.ts';
-import type { Slice } from './collection.ts';
 import { compare, type Filter, filterOf, keyOfValue, type Value, valueIn } from './conditions.ts';
-import { isPlainObject } from './format.ts';
+import { entryOf, type Fields, isPlainObject } from './format.ts';
 import type { Page } from './page.ts';
 import type { Computation } from './queries.ts';
 import { columnOf, rowsPassing } from './scan.ts';
 import type { Total, TotalsOptions } from './types.ts';
 import { deepFreeze, type View } from './view.ts';
-
-type Tally = Map<unknown, { key: Value; count: number; sum: number }>;
 
 export type TotalsPlan = Filter & { by: string | undefined; sum: string | undefined };
 
@@ -23,61 +20,83 @@ export function totalsPlanOf(options: TotalsOptions): TotalsPlan {
   return { ...filter, key: `totals ${JSON.stringify([filter.key, by, sum])}`, by, sum };
 }
 
-function add(tally: Tally, key: Value, count: number, amount: Value): void {
-  const [name, sum] = [keyOfValue(key), typeof amount === 'number' ? amount : 0];
-  const total = tally.get(name);
-  if (!total) return void tally.set(name, { key, count, sum });
-  total.count += count;
-  total.sum += sum;
+/**
+ * Adds to a sum that is kept as parts, smallest first. What an addition rounds off becomes a part of its own, so taking an
+ * amount away again leaves no error behind. This is Shewchuk's method.
+ */
+function addExactly(parts: number[], amount: number): void {
+  let [sum, kept] = [amount, 0];
+  for (const part of parts) {
+    const rounded = sum + part;
+    const taken = rounded - sum;
+    const error = sum - (rounded - taken) + (part - taken);
+    if (error) parts[kept++] = error;
+    sum = rounded;
+  }
+  parts[kept++] = sum;
+  if (parts.length > kept) parts.length = kept;
 }
 
-export class Totals implements Computation<Total<Value>> {
-  readonly #view: View;
-  readonly #collection: string;
-  readonly #plan: TotalsPlan;
-  /** Each page's share, and the rows that it left out. */
-  readonly #shares = new WeakMap<Page, { skipped: string; tally: Tally }>();
-  #totals = new Map<unknown, Total<Value>>();
+export function totals(view: View, collection: string, plan: TotalsPlan): Computation<Total<Value>> {
+  const { matches, tests, by, sum } = plan;
+  const tallies = new Map<unknown, { key: Value; count: number; parts: number[] }>();
+  /** Each record is counted with its fields in `counted`, or else with those in `pages`. */
+  let [counted, pages] = [new Map<string, Fields | undefined>(), [] as Page[]];
+  let shown = new Map<unknown, Total<Value>>();
 
-  constructor(view: View, collection: string, plan: TotalsPlan) {
-    [this.#view, this.#collection, this.#plan] = [view, collection, plan];
+  function add(key: Value, count: number, amount: Value): void {
+    const name = keyOfValue(key);
+    const tally = entryOf(tallies, name, () => ({ key, count: 0, parts: [] }));
+    tally.count += count;
+    if (typeof amount === 'number') addExactly(tally.parts, count * amount);
+    if (tally.count === 0 && by !== undefined) tallies.delete(name);
   }
 
-  run(): Total<Value>[] {
-    const { matches, by, sum } = this.#plan;
-    const { loose, slices } = this.#view.parts(this.#collection);
-    const tally: Tally = new Map();
-    if (by === undefined) add(tally, undefined, 0, 0);
-    for (const slice of slices)
-      for (const share of this.#shareOf(slice).values()) add(tally, share.key, share.count, share.sum);
-    for (const [id, fields] of loose) {
-      const read = (field: string | undefined) => (field === undefined ? undefined : valueIn(fields, id, field));
-      if (matches(fields, id)) add(tally, read(by), 1, read(sum));
+  function addRecord(id: string, fields: Fields | undefined, count: number): void {
+    if (!fields || !matches(fields, id)) return;
+    const [key, amount] = [by, sum].map((field) => (field === undefined ? undefined : valueIn(fields, id, field)));
+    add(key, count, amount);
+  }
+
+  function scan(): void {
+    const { loose, slices } = view.parts(collection);
+    [counted, pages] = [loose, slices.map(({ page }) => page)];
+    tallies.clear();
+    add(undefined, 0, 0);
+    const wanted = [by, sum].filter((field) => field !== undefined);
+    for (const slice of slices) {
+      const rows = rowsPassing(slice, tests, wanted);
+      const [keys = [], amounts = []] = [by, sum].map((field) =>
+        field === undefined || rows.length === 0 ? [] : columnOf(slice.page, field),
+      );
+      for (const row of rows) add(keys[row], 1, amounts[row]);
     }
-    const before = this.#totals;
-    this.#totals = new Map();
-    for (const [name, total] of tally) {
-      const known = before.get(name);
-      this.#totals.set(name, known?.count === total.count && known.sum === total.sum ? known : deepFreeze(total));
-    }
-    return [...this.#totals.values()].sort((a, b) => compare(a.key, b.key));
+    for (const [id, fields] of loose) addRecord(id, fields, 1);
   }
 
-  #shareOf(slice: Slice): Tally {
-    const [{ page }, skipped, { tests, by, sum }] = [slice, [...slice.skipped].join(), this.#plan];
-    const known = this.#shares.get(page);
-    if (known?.skipped === skipped) return known.tally;
-    const rows = rowsPassing(
-      slice,
-      tests,
-      [by, sum].filter((field) => field !== undefined),
-    );
-    const [keys = [], amounts = []] = [by, sum].map((field) =>
-      field === undefined || rows.length === 0 ? [] : columnOf(page, field),
-    );
-    const tally: Tally = new Map();
-    for (const row of rows) add(tally, keys[row], 1, amounts[row]);
-    this.#shares.set(page, { skipped, tally });
-    return tally;
-  }
+  return {
+    update(changed) {
+      const saved = view.table.collections.get(collection);
+      const now = saved?.pages ?? [];
+      const isFollowed = changed && now.length === pages.length && now.every((page, at) => page === pages[at]);
+      for (const id of isFollowed ? changed : []) {
+        const fields = view.fields({ collection, id });
+        addRecord(id, counted.has(id) ? counted.get(id) : saved?.pagedFields(id), -1);
+        addRecord(id, fields, 1);
+        counted.set(id, fields);
+      }
+      // Nothing can be taken away from a sum that has overflowed.
+      if (!isFollowed || [...tallies.values()].some(({ parts }) => !parts.every(Number.isFinite))) scan();
+      return true;
+    },
+    read() {
+      const before = shown;
+      shown = new Map();
+      for (const [name, { key, count, parts }] of tallies) {
+        const [known, sum] = [before.get(name), parts.reduce((total, part) => total + part, 0)];
+        shown.set(name, known?.count === count && known.sum === sum ? known : deepFreeze({ key, count, sum }));
+      }
+      return [...shown.values()].sort((a, b) => compare(a.key, b.key));
+    },
+  };
 }

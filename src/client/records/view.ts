@@ -40,6 +40,10 @@ export function deepFreeze<T>(value: T): T {
   return value;
 }
 
+/** Returns `known` if it holds the same, so that an app can compare rows by identity. */
+export const sameOrFrozen = <T>(known: T | undefined, row: T): T =>
+  known && JSON.stringify(known) === JSON.stringify(row) ? known : deepFreeze(row);
+
 /** Sorted, so that devices agree. */
 export const sorted = (fields: Fields): Fields =>
   Object.fromEntries(Object.entries(fields).sort(([a], [b]) => (a < b ? -1 : 1)));
@@ -86,33 +90,29 @@ export class View {
 
   /** Returns the same frozen object for as long as the record holds the same. */
   row(record: RecordKey): Row<Fields> {
-    const [key, row] = [keyOf(record), { ...sorted(this.fields(record) ?? {}), id: record.id }];
-    const known = this.#rows.get(key);
-    if (known && JSON.stringify(known) === JSON.stringify(row)) return known;
-    this.#rows.set(key, deepFreeze(row));
+    const key = keyOf(record);
+    const row = sameOrFrozen(this.#rows.get(key), { ...sorted(this.fields(record) ?? {}), id: record.id });
+    this.#rows.set(key, row);
     return row;
   }
 
-  unsavedIds(collection: string): Set<string> {
-    return new Set(
-      [...this.#unsaved.values()].flatMap((record) => (record.collection === collection ? record.id : [])),
-    );
+  unsavedIds(collection: string): string[] {
+    return [...this.#unsaved.values()].flatMap((record) => (record.collection === collection ? record.id : []));
   }
 
-  /** A collection's records: those in memory, and the pages that hold the others. */
-  parts(collection: string): { loose: [id: string, fields: Fields][]; slices: Slice[] } {
+  /** A collection's rows: those in memory, of which deleted ones have no fields, and the pages that hold the others. */
+  parts(collection: string): { loose: Map<string, Fields | undefined>; slices: Slice[] } {
     const [saved, unsaved] = [this.table.collections.get(collection), this.unsavedIds(collection)];
-    const loose: [string, Fields][] = [];
-    const add = (id: string, fields: Fields | undefined) => fields && loose.push([id, fields]);
-    for (const id of unsaved) add(id, this.fields({ collection, id }));
-    for (const [id, { row }] of saved?.changed ?? []) if (!unsaved.has(id)) add(id, unlessEmpty(fieldsOf(row)));
+    const loose = new Map<string, Fields | undefined>();
+    for (const [id, { row }] of saved?.changed ?? []) loose.set(id, unlessEmpty(fieldsOf(row)));
+    for (const id of unsaved) loose.set(id, this.fields({ collection, id }));
     return { loose, slices: saved?.slices(unsaved) ?? [] };
   }
 
   /** Yields the ids of the records that exist, in no order. */
   *ids(collection: string): Generator<string> {
     const { loose, slices } = this.parts(collection);
-    for (const [id] of loose) yield id;
+    for (const [id, fields] of loose) if (fields) yield id;
     for (const slice of slices) for (const row of rowsPassing(slice, [], [])) yield slice.page.ids[row] as string;
   }
 
