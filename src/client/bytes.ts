@@ -9,6 +9,12 @@ export const isBytes = (value: unknown): value is Uint8Array => isOfType(value, 
 
 export const isSame = (a: Uint8Array, b: Uint8Array) => a.length === b.length && a.every((byte, at) => byte === b[at]);
 
+/**
+ * Frees a buffer that nothing else refers to, where the engine can. V8 otherwise makes a full collection for every few
+ * megabytes of dead ones.
+ */
+export const discard = ({ buffer }: Uint8Array) => void (buffer as { transfer?(length: 0): unknown }).transfer?.(0);
+
 /** An id that only has to differ from the few that the same store or group had before. */
 export const randomId = () => Math.random().toString(36).slice(2, 12);
 

@@ -1,4 +1,4 @@
-import { utf8 } from '../bytes.ts';
+import { discard, utf8 } from '../bytes.ts';
 import type { Device } from '../device.ts';
 import { Queue } from '../waiting.ts';
 import { chunkName, countChunks, dataBytesOf, isId, sizeOf, timeOf } from './format.ts';
@@ -20,9 +20,10 @@ export class Cache {
     this.#device = device;
   }
 
-  /** Best effort: a download is of use even where storage is full. */
+  /** Takes `sealed` over. Best effort: a download is of use even where storage is full. */
   async add(id: string, index: number, sealed: Uint8Array): Promise<void> {
     if (sizeOf(id) <= this.#device.settings.attachmentCacheBytes) await this.#put(chunkName(id, index), sealed);
+    else discard(sealed);
   }
 
   async remove(id: string): Promise<void> {

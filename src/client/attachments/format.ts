@@ -6,7 +6,7 @@
 import { joinBytes } from '../../protocol/bytes.ts';
 import { MAX_ATTACHMENT_BYTES, MAX_CHUNK_BYTES } from '../../protocol/limits.ts';
 import type { Message } from '../../protocol/page.ts';
-import { fromUtf8, toHex, utf8 } from '../bytes.ts';
+import { discard, fromUtf8, toHex, utf8 } from '../bytes.ts';
 import type { Device } from '../device.ts';
 import { importKey } from '../keys/aes.ts';
 import { type Cipher, createCipher } from '../keys/cipher.ts';
@@ -48,6 +48,7 @@ export async function sealChunk(device: Device, id: string, index: number, { typ
   const typeBytes = utf8(type);
   const content = joinBytes([Uint8Array.of(VERSION, typeBytes.length), typeBytes, data]);
   const [sealed] = await (await cipherFor(device, id)).seal([{ timestamp: labelOf(id, index), content }]);
+  discard(content);
   return (sealed as Message).content;
 }
 

@@ -1,5 +1,5 @@
 import { describeBytes, MAX_ATTACHMENT_BYTES } from '../../protocol/limits.ts';
-import { isBytes, utf8 } from '../bytes.ts';
+import { discard, isBytes, utf8 } from '../bytes.ts';
 import { checkArgument, SynclineError, withCode } from '../errors.ts';
 import type { Task } from '../net/retry.ts';
 import { storeFailed } from '../store/failures.ts';
@@ -15,6 +15,7 @@ const SAVED_AT_ONCE = 2;
 interface Source {
   type: string;
   size: number;
+  /** Returns a copy. */
   read(start: number, end: number): Promise<Uint8Array<ArrayBuffer>>;
 }
 
@@ -35,7 +36,7 @@ export function sourceOf(given: Blob | Uint8Array, givenType: string | undefined
     return { type, size, read: async (start, end) => new Uint8Array(await bufferOf(given.slice(start, end))) };
   // The caller may reuse its buffer at once.
   const copy = new Uint8Array(given);
-  return { type, size, read: async (start, end) => copy.subarray(start, end) };
+  return { type, size, read: async (start, end) => copy.slice(start, end) };
 }
 
 /** React Native's `Blob` has no `arrayBuffer`. */
@@ -57,7 +58,9 @@ export async function save(task: Task, cache: Cache, id: string, source: Source,
     const start = index * DATA_BYTES;
     const end = start + dataBytesOf(id, index);
     const data = await read(source, start, end);
-    await chunks.put(chunkName(id, index), await sealChunk(task, id, index, { type: source.type, data }));
+    const sealed = await sealChunk(task, id, index, { type: source.type, data });
+    discard(data);
+    await chunks.put(chunkName(id, index), sealed);
     return end;
   };
   // The journal names the attachment first, so that no tab evicts its chunks.

@@ -1,3 +1,4 @@
+import { discard } from '../bytes.ts';
 import type { Device } from '../device.ts';
 import { SynclineError } from '../errors.ts';
 import { awaitedLater } from '../waiting.ts';
@@ -32,7 +33,11 @@ export class SavedChunks {
 /** A chunk is opened before it is sent, because the server takes its checksum from the first bytes that it gets. */
 async function readSaved(device: Device, id: string, index: number): Promise<Uint8Array> {
   const sealed = await device.settings.store.chunks?.get(chunkName(id, index));
-  if (sealed && (await openChunk(device, id, index, sealed))) return sealed;
+  const chunk = sealed && (await openChunk(device, id, index, sealed));
+  if (chunk) {
+    discard(chunk.data);
+    return sealed;
+  }
   throw new SynclineError(
     sealed && index === 0 ? 'wrong-key' : 'store-damaged',
     `The unsent attachment ${id} was written under another key, or is damaged. It is held back.`,

@@ -1,6 +1,6 @@
 /** AES-256-GCM, as WebCrypto gives it. A box is a random 12-byte nonce, then the ciphertext and its 16-byte tag. */
 import { joinBytes } from '../../protocol/bytes.ts';
-import { fromBase64, toBase64, toHex, utf8 } from '../bytes.ts';
+import { discard, fromBase64, toBase64, toHex, utf8 } from '../bytes.ts';
 import { checkArgument } from '../errors.ts';
 
 export const KEY_BYTES = 32;
@@ -69,7 +69,10 @@ export async function sealBox(
   prefix: Uint8Array = new Uint8Array(0),
 ): Promise<Uint8Array> {
   const settings = { name: 'AES-GCM', iv, additionalData };
-  return joinBytes([prefix, iv, new Uint8Array(await crypto.subtle.encrypt(settings, secret, plain as BufferSource))]);
+  const sealed = new Uint8Array(await crypto.subtle.encrypt(settings, secret, plain as BufferSource));
+  const box = joinBytes([prefix, iv, sealed]);
+  discard(sealed);
+  return box;
 }
 
 /** Returns `undefined` if the key is another, or anything was altered. */
