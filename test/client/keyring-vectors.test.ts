@@ -16,7 +16,7 @@ test.each(seeds)('the seed $seed gives its keys', async ({ seed, id, wrapKey, te
 async function wayOf({ seed, key, ...password }) {
   if (!seed) return readSecret(crypto, key ? { key: fromHex(key) } : password);
   const identity = await identityOf(fromHex(seed));
-  return async ({ slots }) => slots[identity.keys.id] && identity;
+  return async (slots) => slots[identity.keys.id] && identity;
 }
 
 describe.each(histories)('a keyring of $name', ({ group, secrets, links, accepted, refused }) => {

@@ -2,7 +2,7 @@
 import { ACCOUNT_NAME, parseBody } from '../../protocol/keyring/link.ts';
 import { fromBase64, fromUtf8 } from '../bytes.ts';
 import { openDefaultStore, storeOf } from '../default-store.ts';
-import { checkArgument, hasCode, wrongAccount } from '../errors.ts';
+import { checkArgument, wrongAccount } from '../errors.ts';
 import { reconcileKeyring } from '../keys/reconcile.ts';
 import { readSecret } from '../keys/secrets.ts';
 import { unlock } from '../keys/unlock.ts';
@@ -11,7 +11,7 @@ import { groupAt, readOptions } from '../options.ts';
 import { startReplica } from '../replica.ts';
 import { memoryStore } from '../store/memory.ts';
 import { isStore, type Store } from '../store/store.ts';
-import { changeTenant } from '../sync/tenant.ts';
+import { despiteMove } from '../sync/tenant.ts';
 import { readListing } from './directory.ts';
 import type { AccountOptions } from './types.ts';
 import { certifier } from './user-keys.ts';
@@ -48,7 +48,7 @@ export async function openHome(options: AccountOptions) {
   const role = { certify: certifier(async () => (await readListing(opening as Task)).user) };
   const findKeys = async (task: Task) => {
     opening = task;
-    await unlock(task, secret, undefined);
+    await unlock(task, secret);
     user = userOf(task);
   };
   const replica = await startReplica({ ...place, role, store }, findKeys, false);
@@ -63,11 +63,7 @@ function userOf({ journal }: Task): string {
 
 /** Rejects unless the device then has the server's keyring. */
 export async function settleAccount(task: Task): Promise<void> {
-  await reconcileKeyring(task).catch(async (error) => {
-    if (!hasCode(error, 'wrong-account')) throw error;
-    await changeTenant(task, false);
-    await reconcileKeyring(task);
-  });
+  await despiteMove(task, reconcileKeyring);
   const obstacle = await task.keychain.keyMismatch();
   if (obstacle) throw (await readListing(task)).user === userOf(task) ? obstacle : wrongAccount();
 }

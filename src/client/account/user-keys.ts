@@ -45,7 +45,7 @@ export class UserKeys {
     return this.#identityOf(this.#keychain.keys.at(-1) as GroupKey);
   }
 
-  readonly find: Membership['find'] = async ({ slots }) => {
+  readonly find: Membership['find'] = async (slots) => {
     for (const key of [...this.#keychain.keys].reverse()) {
       const identity = await this.#identityOf(key);
       if (slots[identity.keys.id]) return identity;

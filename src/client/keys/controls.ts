@@ -1,4 +1,5 @@
 /** The calls with which an app manages the secrets of a replica or an account. */
+
 import { isName } from '../../protocol/keyring/link.ts';
 import type { Device } from '../device.ts';
 import { checkArgument, isTransient, refuseUnknown, SynclineError } from '../errors.ts';
@@ -19,6 +20,7 @@ import {
   type Secret,
 } from './secrets.ts';
 import { openAgain, openFirst } from './unlock.ts';
+import { isPassword } from './ways.ts';
 
 export interface Unlock {
   id: string;
@@ -98,8 +100,8 @@ export function keyControls(
         // A keyring of version 1 needs both of its passwords to be upgraded.
         const others = keychain.opened?.identity
           ? []
-          : keychain.passwords.filter(({ slot }) => !('slot' in secret) || slot !== secret.slot);
-        keychain.passwords = 'slot' in secret ? [secret, ...others] : others;
+          : keychain.passwords.filter(({ slot }) => !isPassword(secret) || slot !== secret.slot);
+        keychain.passwords = isPassword(secret) ? [secret, ...others] : others;
         keychain.verdict = undefined;
         task.tracker.clearFailure();
       });

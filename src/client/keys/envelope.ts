@@ -1,4 +1,5 @@
 /** The first line of a keyring of version 2: the newest key wrapped for each slot, and the earlier keys under that. */
+
 import { joinBytes } from '../../protocol/bytes.ts';
 import { KEYRING_VERSION } from '../../protocol/keyring/chain.ts';
 import type { Slot } from '../../protocol/keyring/link.ts';
@@ -15,6 +16,7 @@ import {
 } from './aes.ts';
 import { type Identity, identityOf, wrapFor } from './identity.ts';
 import type { Password } from './secrets.ts';
+import { isPassword } from './ways.ts';
 
 const ENTRY_BYTES = KEY_ID_BYTES + KEY_BYTES;
 /** A merge may leave several passphrases. Each takes a while to try, so no keyring can ask for more. */
@@ -67,10 +69,11 @@ export async function enter(
   { slots }: Envelope,
   secret: GroupKey | Password,
 ): Promise<Entrance | undefined> {
-  const isPassword = 'slot' in secret;
-  const locks = Object.entries(slots).filter(([, lock]) => lock.box && (!isPassword || lock.password === secret.slot));
-  for (const [id, { box = '', salt = '' }] of isPassword ? locks.slice(0, MAX_PASSWORDS) : locks) {
-    const opener = isPassword ? await secret.stretch(salt) : secret;
+  const locks = Object.entries(slots).filter(
+    ([, lock]) => lock.box && (!isPassword(secret) || lock.password === secret.slot),
+  );
+  for (const [id, { box = '', salt = '' }] of isPassword(secret) ? locks.slice(0, MAX_PASSWORDS) : locks) {
+    const opener = isPassword(secret) ? await secret.stretch(salt) : secret;
     const seed = await openBox(context.crypto, await opener.secret(), fromBase64(box), labelOf('seed', context));
     const identity = seed?.length === KEY_BYTES && (await identityOf(seed));
     if (identity && identity.keys.id === id) return { identity, opener };

@@ -1,4 +1,5 @@
 /** Writes the next keyring: one more link, and a new envelope. */
+
 import { type Chain, stepOf } from '../../protocol/keyring/chain.ts';
 import {
   type Change,
@@ -17,6 +18,7 @@ import { type Context, type Envelope, type Lock, lockSeed, sealEnvelope } from '
 import { type Identity, identityOf, newSeed } from './identity.ts';
 import { type Keyring, readKeyring } from './keyring.ts';
 import type { Password } from './secrets.ts';
+import { isPassword } from './ways.ts';
 
 const SALT_BYTES = 16;
 
@@ -52,13 +54,12 @@ export async function newSecret(
   fields?: Pick<Slot, 'kind' | 'label'>,
 ): Promise<Newcomer> {
   const [seed, salt] = [newSeed(), toBase64(context.crypto.getRandomValues(new Uint8Array(SALT_BYTES)))];
-  const isPassword = 'slot' in secret;
-  const box = await lockSeed(context, isPassword ? await secret.stretch(salt) : secret, seed);
+  const box = await lockSeed(context, isPassword(secret) ? await secret.stretch(salt) : secret, seed);
   const identity = await identityOf(seed);
   return {
     identity,
-    slot: { ...identity.keys, kind: isPassword ? secret.slot : 'unlock', access: 'manage', ...fields },
-    lock: isPassword ? { box, password: secret.slot, salt } : { box },
+    slot: { ...identity.keys, kind: isPassword(secret) ? secret.slot : 'unlock', access: 'manage', ...fields },
+    lock: isPassword(secret) ? { box, password: secret.slot, salt } : { box },
   };
 }
 

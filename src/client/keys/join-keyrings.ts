@@ -25,7 +25,7 @@ function authorWith(
   return { crypto, group, keys, identity: identity as Identity, certify: keychain.role.certify };
 }
 
-const isPassword = ({ kind }: Slot) => kind === 'passphrase' || kind === 'recovery';
+const hasPassword = ({ kind }: Slot) => kind === 'passphrase' || kind === 'recovery';
 
 /** The slots that only `theirs` has, beside the one that `other` has opened. */
 const strangersOf = (own: Keyring, theirs: Keyring, other: Opened) =>
@@ -42,7 +42,7 @@ export async function joinUnasked(device: Device, own: Keyring, theirs: Keyring,
     const author = [ours, others].find((one) => findSlot(slots, one?.keys.id)) ?? (hasLeft ? others : undefined);
     // Someone with an old passphrase could otherwise stage a fork that ends the owner's secrets for good.
     const endsNoPassword = headOf(own)
-      .slots.filter(isPassword)
+      .slots.filter(hasPassword)
       .every(({ kind }) => slots.some((slot) => slot.kind === kind));
     if (author && endsNoPassword) return extend(authorWith(device, author, sides), [own, theirs], {});
     if (author) throw unrelated();

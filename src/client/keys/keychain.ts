@@ -7,9 +7,10 @@ import type { Settings } from '../options.ts';
 import { Queue } from '../waiting.ts';
 import { type GroupKey, keysMissingFrom, toKept } from './aes.ts';
 import { type Cipher, createCipher, type PlainMessage, type RotatingCipher } from './cipher.ts';
-import { type Keyring, type Opened, openStored, readKeyring, supersedes, type Way } from './keyring.ts';
+import { type Keyring, type Opened, openStored, readKeyring, supersedes } from './keyring.ts';
 import type { Role } from './role.ts';
 import type { Password } from './secrets.ts';
+import type { Way } from './ways.ts';
 
 /** The right key opens the first message, so few are tried at a time. */
 const TRIED_AT_ONCE = 32;

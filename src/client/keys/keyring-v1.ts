@@ -1,9 +1,11 @@
 /** Opens a keyring of version 1, in which any one key opens all the others. None is written any more. */
+
 import { check } from '../../protocol/keyring/link.ts';
 import { fromBase64, utf8 } from '../bytes.ts';
 import { type GroupKey, importKey, KEY_BYTES, openBox } from './aes.ts';
 import type { Context } from './envelope.ts';
 import type { Password } from './secrets.ts';
+import { isPassword } from './ways.ts';
 
 const MAX_KEYS = 16;
 
@@ -46,7 +48,7 @@ export async function openV1(
   keyring: KeyringV1,
   secret: GroupKey | Password,
 ): Promise<GroupKey[] | undefined> {
-  if ('slot' in secret) return openSlot(context, keyring, secret);
+  if (isPassword(secret)) return openSlot(context, keyring, secret);
   const { crypto, group } = context;
   for (const [index, box] of keyring.keys.entries()) {
     const plain = await openBox(crypto, await secret.secret(), fromBase64(box), labelOf(group, keyring, index));

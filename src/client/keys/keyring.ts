@@ -1,4 +1,5 @@
 /** A keyring of either version, as the server and the store keep it: read, verified and opened. */
+
 import { type Chain, contains, isShared, KEYRING_VERSION, readChain } from '../../protocol/keyring/chain.ts';
 import { KeyringError, parseJson, sha256 } from '../../protocol/keyring/link.ts';
 import { isSecret } from '../../protocol/keyring/roster.ts';
@@ -6,9 +7,8 @@ import { fromBase64, fromUtf8, toHex } from '../bytes.ts';
 import { SynclineError } from '../errors.ts';
 import { type GroupKey, hashOfKey, idOfHash } from './aes.ts';
 import { type Context, type Entrance, type Envelope, enter, toEnvelope, unwrapKeys } from './envelope.ts';
-import type { Identity } from './identity.ts';
 import { isWhole, type KeyringV1, openV1 } from './keyring-v1.ts';
-import type { Password } from './secrets.ts';
+import { isSlotFinder, type Way } from './ways.ts';
 
 const TAG_BYTES = 16;
 
@@ -20,12 +20,6 @@ export interface Keyring {
   /** Version 1 has none. */
   chain: Chain | undefined;
 }
-
-/** Finds a member's slot. */
-export type Member = (envelope: Envelope) => Promise<Identity | undefined>;
-
-/** What a keyring may be opened with. */
-export type Way = GroupKey | Password | Member;
 
 export interface Opened extends Partial<Entrance> {
   text: string;
@@ -107,10 +101,10 @@ export async function openStored(
 
 async function openHeader(context: Context, header: Envelope | KeyringV1, way: Way) {
   if (header.v === 1) {
-    const keys = typeof way === 'function' ? undefined : await openV1(context, header, way);
+    const keys = isSlotFinder(way) ? undefined : await openV1(context, header, way);
     return keys && { keys };
   }
-  const entrance = typeof way === 'function' ? { identity: await way(header) } : await enter(context, header, way);
+  const entrance = isSlotFinder(way) ? { identity: await way(header.slots) } : await enter(context, header, way);
   const { identity } = entrance ?? {};
   return identity && { ...entrance, identity, keys: await unwrapKeys(context, header, identity) };
 }

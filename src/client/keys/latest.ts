@@ -1,33 +1,27 @@
 /** Checks a secret against the later of the stored keyring and the server's, so that one which was replaced is refused. */
+
 import { type Chain, contains, isShared } from '../../protocol/keyring/chain.ts';
 import { survivorsOf } from '../../protocol/keyring/merge.ts';
 import { findSlot } from '../../protocol/keyring/roster.ts';
 import { hasCode, isTransient, SynclineError } from '../errors.ts';
 import { getKeyring, type ServerKeyring } from '../net/api.ts';
 import type { Task } from '../net/retry.ts';
-import { changeTenant } from '../sync/tenant.ts';
+import { despiteMove } from '../sync/tenant.ts';
 import { abort, withController } from '../waiting.ts';
 import { compare } from './compare.ts';
 import { keepKeyring } from './keep.ts';
 import { keyringConflict } from './keychain.ts';
-import { type Keyring, type Opened, openKeyring, readKeyring, Unreadable, type Way } from './keyring.ts';
+import { type Keyring, type Opened, openKeyring, readKeyring, Unreadable } from './keyring.ts';
 import { wrongPassword } from './secrets.ts';
+import { isPassword, isSlotFinder, type Way } from './ways.ts';
 
 /** How long a device that could do without the server waits for it. */
 export const MOMENT_MS = 1500;
 export const tooSlow = () => new SynclineError('offline', 'The server is slow to answer.');
 
 /** The device's own copy of a deleted group still opens. */
-export async function readServerKeyring(task: Task): Promise<ServerKeyring | undefined> {
-  try {
-    return await getKeyring(task);
-  } catch (error) {
-    if (hasCode(error, 'group-deleted')) return undefined;
-    if (!hasCode(error, 'wrong-account')) throw error;
-    await changeTenant(task, false);
-    return getKeyring(task);
-  }
-}
+export const readServerKeyring = (task: Task): Promise<ServerKeyring | undefined> =>
+  despiteMove(task, getKeyring).catch((error) => (hasCode(error, 'group-deleted') ? undefined : Promise.reject(error)));
 
 /** For a question that the device can do without, so that it is told at once when it is offline. */
 export const withoutRetries = (task: Task): Task => ({ ...task, settings: { ...task.settings, retries: 0 } });
@@ -41,8 +35,8 @@ export function withinAMoment<T>(task: Task, work: (task: Task) => Promise<T>): 
 }
 
 export function wrongSecret(way: Way, addition = ''): SynclineError {
-  if (typeof way === 'function') return new SynclineError('forbidden', 'The user has no slot in the keyring.');
-  if ('slot' in way) return wrongPassword(way, addition);
+  if (isSlotFinder(way)) return new SynclineError('forbidden', 'The user has no slot in the keyring.');
+  if (isPassword(way)) return wrongPassword(way, addition);
   return new SynclineError('wrong-key', `The key does not open the keyring.${addition}`);
 }
 
@@ -83,7 +77,7 @@ export async function openLatest(task: Task, own: Keyring, way: Way): Promise<Op
   if (ours?.keys.length) return ours;
   if (!theirs || !other?.keys.length || relation === 'earlier') throw wrongSecret(way);
   // Only a member's own key can be in a keyring that was made apart, as by an adoption.
-  if (relation === 'unrelated' && typeof way === 'function' && !(own.chain && isShared(own.chain))) return other;
+  if (relation === 'unrelated' && isSlotFinder(way) && !(own.chain && isShared(own.chain))) return other;
   if (relation === 'unrelated')
     throw keyringConflict(
       "This opens the server's keyring, which was made apart from the device's. Open the replica with the device's own secret, and call mergeKeyring.",

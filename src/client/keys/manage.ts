@@ -1,4 +1,5 @@
 /** The changes to a keyring that an app can ask for. Each needs the server, and is done there first. */
+
 import type { Slot } from '../../protocol/keyring/link.ts';
 import { afterUpkeep, findSlot } from '../../protocol/keyring/roster.ts';
 import { checkArgument, isTransient, SynclineError } from '../errors.ts';
@@ -13,6 +14,7 @@ import { reconcileKeyring } from './reconcile.ts';
 import type { Password } from './secrets.ts';
 import { upgrade } from './upgrade.ts';
 import { authorOf } from './upkeep.ts';
+import { isKey, isPassword } from './ways.ts';
 
 export const NOT_ENCRYPTED = 'The replica is not encrypted. Open it with a passphrase or a key.';
 
@@ -59,14 +61,14 @@ export async function addSecret(task: Task, { secret, label, recovery }: NewSecr
   const { settings, keychain } = task;
   const added = await newSecret(settings, secret, label === undefined ? undefined : { kind: 'unlock', label });
   const { id, kind } = added.slot;
-  const [before, password] = [keychain.passwords, 'slot' in secret ? [secret] : []];
+  const [before, password] = [keychain.passwords, isPassword(secret) ? [secret] : []];
   const replace: Decide = (slots) => {
     const replaced = slots.filter((slot) => slot.kind === kind && kind !== 'unlock');
     return findSlot(slots, id) ? undefined : { add: [added], remove: replaced.map((slot) => slot.id) };
   };
   const attempt = async () => {
     const { server, own } = await requireSettled(task);
-    const isGroupKey = 'id' in secret && secret.id !== undefined && keychain.keys.some((key) => key.id === secret.id);
+    const isGroupKey = isKey(secret) && secret.id !== undefined && keychain.keys.some((key) => key.id === secret.id);
     checkArgument(!isGroupKey, "The group's own key cannot be an unlock. Use a new one.");
     // If the reply is lost, the device then still finds its new slot.
     keychain.passwords = [...password, ...before];

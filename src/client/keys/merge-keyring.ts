@@ -1,4 +1,5 @@
 /** Ends a conflict of keyrings with a secret that the app gives. */
+
 import { isShared } from '../../protocol/keyring/chain.ts';
 import { SynclineError } from '../errors.ts';
 import { getKeyring } from '../net/api.ts';
@@ -15,6 +16,7 @@ import { reconcileKeyring } from './reconcile.ts';
 import type { Password } from './secrets.ts';
 import { upgrade } from './upgrade.ts';
 import { authorOf } from './upkeep.ts';
+import { isKey } from './ways.ts';
 
 /** Puts the device's keys and slots, and those that `secret` gives, into one keyring. */
 export function mergeKeyring(task: Task, secret: GroupKey | Password): Promise<void> {
@@ -44,7 +46,7 @@ export function mergeKeyring(task: Task, secret: GroupKey | Password): Promise<v
 
 /** A key that is in no keyring may be one that an older client wrote messages with. */
 const isStrayKey = ({ settings, reader }: Task, secret: GroupKey | Password) =>
-  'id' in secret && opensAny(createCipher(settings.crypto, [secret]), reader);
+  isKey(secret) && opensAny(createCipher(settings.crypto, [secret]), reader);
 
 async function withKeys(task: Task, [own, ours]: [Keyring, Opened], keys: readonly GroupKey[]): Promise<Keyring> {
   const { author } = await authorOf(task, ours);

@@ -1,45 +1,56 @@
 /** Finds the keys for the secret that a replica is opened with, and refuses a wrong one before anything is written. */
+
 import type { Message } from '../../protocol/page.ts';
 import { unsavedFacts } from '../device.ts';
 import { hasCode, isTransient, SynclineError } from '../errors.ts';
+import type { ServerKeyring } from '../net/api.ts';
 import type { Task } from '../net/retry.ts';
 import { type GroupKey, importKey } from './aes.ts';
 import { extend, newSecret } from './extend.ts';
 import { fitOfStore, opensMost, opensOwnWrites, sampleLog, sampleStore, storeMismatch, whichOpen } from './fit.ts';
 import { despiteRaces, keepKeyring, publishKeyring } from './keep.ts';
-import { type Keyring, type Member, type Opened, openKeyring, openStored, readKeyring, type Way } from './keyring.ts';
+import { type Keyring, type Opened, openKeyring, openStored, readKeyring } from './keyring.ts';
 import { openLatest, readServerKeyring, requireSlot, withinAMoment, withoutRetries, wrongSecret } from './latest.ts';
 import { deriveKey, requireLongEnough } from './secrets.ts';
+import { isKey, isPassword, isSlotFinder, type SlotFinder, type Way } from './ways.ts';
 
 type Derive = () => Promise<GroupKey | undefined>;
 
 /** `passphrase` is the text that `way` was read from, if it was. */
 export async function unlock(task: Task, way: Way | undefined, passphrase?: string): Promise<void> {
-  const { settings, keychain, journal } = task;
+  const { keychain, journal } = task;
   if (!way) return openPlain(task);
-  const isPassword = typeof way !== 'function' && 'slot' in way;
   if (journal.ledger.facts.keyring !== undefined) {
-    const isOpen = !isPassword && (await openKept(task, way));
+    const isOpen = !isPassword(way) && (await openKept(task, way));
     // An unlock's own bytes are a secret like a passphrase, and are refused once they have been removed.
-    if (!isOpen || ('bytes' in way && way.bytes && keychain.opened?.identity)) await openAgain(task, way);
-  } else if (isPassword || typeof way === 'function' || way.opensOnly || keychain.role.certify) {
-    const { crypto, group } = settings;
-    const derive = async () =>
-      passphrase ? importKey(crypto, await deriveKey(passphrase, group, { crypto })) : undefined;
-    await despiteRaces(async () => {
-      // A group from before keyrings opens offline with the key that its passphrase stands for.
-      const server = await readServerKeyring(task).catch(async (error) => {
-        if (!isTransient(error) || !journal.ledger.facts.hasCiphertext) throw error;
-        if (!(await holdDerived(task, await sampleStore(task), derive))) throw error;
-        return null;
-      });
-      if (server) await openFirst(task, await readKeyring(settings, server.keyring), way, derive);
-      else if (server !== null) await setUp(task, way, derive);
-    });
+    if (!isOpen || (isKey(way) && way.bytes && keychain.opened?.identity)) await openAgain(task, way);
+  } else if (!isKey(way) || way.opensOnly || keychain.role.certify) {
+    await openWithServer(task, way, passphrase);
   } else {
     await openWithKey(task, way);
   }
-  if (isPassword) keychain.passwords = [way];
+  if (isPassword(way)) keychain.passwords = [way];
+}
+
+/** The store has no keyring, and `way` cannot be the group's own key. */
+function openWithServer(task: Task, way: Way, passphrase: string | undefined): Promise<void> {
+  const { settings, journal } = task;
+  const { crypto, group } = settings;
+  const derive = async () =>
+    passphrase ? importKey(crypto, await deriveKey(passphrase, group, { crypto })) : undefined;
+  return despiteRaces(async () => {
+    let server: ServerKeyring | undefined;
+    try {
+      server = await readServerKeyring(task);
+    } catch (error) {
+      // A group from before keyrings opens offline with the key that its passphrase stands for.
+      const mayDerive = isTransient(error) && journal.ledger.facts.hasCiphertext;
+      if (mayDerive && (await holdDerived(task, await sampleStore(task), derive))) return;
+      throw error;
+    }
+    if (server) await openFirst(task, await readKeyring(settings, server.keyring), way, derive);
+    else await setUp(task, way, derive);
+  });
 }
 
 async function openPlain(task: Task): Promise<void> {
@@ -58,20 +69,19 @@ async function requireGroup(task: Task): Promise<void> {
 }
 
 /** A kept key opens the store without waiting for the server, also if its slot has ended. */
-export async function openKept(task: Task, way: GroupKey | Member): Promise<boolean> {
+export async function openKept(task: Task, way: GroupKey | SlotFinder): Promise<boolean> {
   const { settings, keychain, journal } = task;
   const { keyring, formerKeys = [] } = journal.ledger.facts;
   if (keyring === undefined) return false;
   for (const text of [keyring, ...formerKeys]) {
     const opened = await openStored(settings, text, [way]);
     if (!opened?.keys.length) continue;
-    if (typeof way !== 'function') await keychain.holdKey(way, { mayBeUnlock: true });
+    if (isKey(way)) await keychain.holdKey(way, { mayBeUnlock: true });
     await keychain.hold(opened);
     keychain.markTried(text !== keyring);
     return true;
   }
-  if (typeof way === 'function' || !(await whichOpen(task, [way], await sampleStore(task))).includes(true))
-    return false;
+  if (isSlotFinder(way) || !(await whichOpen(task, [way], await sampleStore(task))).includes(true)) return false;
   // It is the group's key from before the keyring.
   await keychain.holdKey(way);
   keychain.markTried(true);
@@ -126,7 +136,7 @@ async function holdDerived(task: Task, samples: Message[], derive: Derive): Prom
 async function setUp(task: Task, way: Way, derive: Derive): Promise<void> {
   const { settings, keychain } = task;
   const { certify } = keychain.role;
-  if (typeof way === 'function' || ('slot' in way ? way.slot === 'recovery' : way.opensOnly)) throw noKeyring();
+  if (isSlotFinder(way) || (isPassword(way) ? way.slot === 'recovery' : way.opensOnly)) throw noKeyring();
   const onServer = certify ? [] : await sampleLog(task);
   const samples = onServer.length > 0 ? onServer : await sampleStore(task);
   if (samples.length > 0) {
@@ -135,7 +145,7 @@ async function setUp(task: Task, way: Way, derive: Derive): Promise<void> {
   }
   if (!settings.create) throw noKeyring();
   if ((await fitOfStore(task, [])) !== 'fits') throw await storeMismatch(task);
-  if ('slot' in way) requireLongEnough(way);
+  if (isPassword(way)) requireLongEnough(way);
   const first = await newSecret(settings, way);
   const keyring = await extend({ ...settings, identity: first.identity, keys: [], certify }, [], { add: [first] });
   await publishKeyring(task, keyring, undefined).catch((error) => {

@@ -1,7 +1,7 @@
 import { ACCOUNT_HEADER } from '../../protocol/headers.ts';
 import type { Message } from '../../protocol/page.ts';
 import { isSame } from '../bytes.ts';
-import { wrongAccount } from '../errors.ts';
+import { hasCode, wrongAccount } from '../errors.ts';
 import { getKeyring } from '../net/api.ts';
 import type { Task } from '../net/retry.ts';
 import { scanLog } from './pages.ts';
@@ -14,6 +14,15 @@ export async function changeTenant(task: Task, isAskedFor: boolean): Promise<voi
   const { account } = task.http;
   if (!account || !(isAskedFor || (await holdsSameGroup(task, account)))) throw wrongAccount();
   await task.journal.commit(() => ({ account }));
+}
+
+/** Runs `work` again if it was refused only because the group has moved to the credential's tenant. */
+export function despiteMove<T>(task: Task, work: (task: Task) => Promise<T>): Promise<T> {
+  return work(task).catch(async (error) => {
+    if (!hasCode(error, 'wrong-account')) throw error;
+    await changeTenant(task, false);
+    return work(task);
+  });
 }
 
 async function holdsSameGroup(task: Task, account: string): Promise<boolean> {
