@@ -27,9 +27,11 @@ export function tooManyMessages(): Problem {
   );
 }
 
+const malformed = (detail: string) => new Problem('invalid-request', detail);
+
 /** Walks a body's fields and counts its messages. `readField` is given every other field, and must consume it. */
 export function scanBody(body: Uint8Array, readField: (fieldTag: number, reader: ProtobufReader) => void): number {
-  const reader = new ProtobufReader(body);
+  const reader = new ProtobufReader(body, malformed);
   let count = 0;
   while (reader.at < reader.end) {
     const fieldTag = reader.varint();
@@ -48,7 +50,7 @@ export function scanBody(body: Uint8Array, readField: (fieldTag: number, reader:
 
 /** Decodes the `count` messages that `scanBody` found, a page at a time. The pages point into `body`. */
 export function* decodePages(body: Uint8Array, count: number, maxContentBytes: number): Generator<Page, void> {
-  const reader = new ProtobufReader(body);
+  const reader = new ProtobufReader(body, malformed);
   for (let first = 0; first < count; first += MAX_PAGE_MESSAGES) {
     const page = new Page(Math.min(MAX_PAGE_MESSAGES, count - first), reader.view);
     fillPage(page, reader, first, maxContentBytes);

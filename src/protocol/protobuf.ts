@@ -1,6 +1,5 @@
 /** The subset of protobuf that the sync bodies need. It is hand-written to avoid allocating an object per message. */
 import { ByteWriter, viewOf } from './bytes.ts';
-import { Problem } from './problem.ts';
 
 export const VARINT = 0;
 const FIXED64 = 1;
@@ -19,14 +18,16 @@ export class ProtobufReader {
   at = 0;
   /** Where the message being read ends. */
   end: number;
+  readonly #toError: (detail: string) => Error;
 
-  constructor(bytes: Uint8Array) {
+  constructor(bytes: Uint8Array, toError: (detail: string) => Error = Error) {
+    this.#toError = toError;
     this.view = viewOf(bytes);
     this.end = bytes.length;
   }
 
   refuse(cause: string): never {
-    throw new Problem('invalid-request', `The body is not valid protobuf: ${cause}, at byte ${this.at}.`);
+    throw this.#toError(`The body is not valid protobuf: ${cause}, at byte ${this.at}.`);
   }
 
   varint(): number {

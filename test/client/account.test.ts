@@ -373,18 +373,31 @@ describe('after a restore from backup', () => {
     expect(await synced(ada.open(group))).toEqual(['still here']);
   });
 
-  test('a member who left puts that back on a fork, and can be invited again', async () => {
+  test('a member whose leaving nobody saw is one again, on every device', async () => {
     const { backUp, household } = await newTenant();
     const { ada, bob, group } = await household({ bob: 'write', cy: 'write' });
     const restore = await backUp();
     await bob.leave(group);
     await restore();
     await ada.remove(group, 'cy');
-    await expect(synced(bob.open(group))).rejects.toMatchObject(forbidden);
-    expect(await levelsOf(ada, group)).toEqual(['ada manage']);
-    await bob.join(await ada.invite(group, { access: 'write' }));
     await say(bob, group, 'back');
     expect(await synced(ada.open(group))).toEqual(['back']);
+    await bob.leave(group);
+    expect(await levelsOf(ada, group)).toEqual(['ada manage']);
+  });
+
+  test("a writer whose rotation was lost merges it with a manager's promotions", async () => {
+    const { backUp, household, person } = await newTenant();
+    const { ada, bob, cy, dan, group } = await household({ bob: 'write', cy: 'read', dan: 'read' });
+    const restore = await backUp();
+    await dan.leave(group);
+    await say(bob, group, 'before');
+    await restore();
+    await ada.setAccess(group, 'cy', 'manage');
+    await (await person('eve')).join(await cy.invite(group, { access: 'read' }));
+    await say(bob, group, 'after');
+    expect(await synced(ada.open(group))).toEqual(['before', 'after']);
+    expect((await levelsOf(ada, group)).sort()).toEqual(['ada manage', 'bob write', 'cy manage', 'eve read']);
   });
 
   test('a member whose leaving was lost stays, if they have since been removed and invited again', async () => {

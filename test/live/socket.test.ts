@@ -53,7 +53,13 @@ test('each watch is refused by itself, with a line in the log, and the others go
     socket.watch(4, 'notes', ''),
   ]);
   expect(answers.map(outcomeOf)).toEqual(['change', 'forbidden', 'invalid-request', 'unauthorized', 'unauthorized']);
-  expect(answers[1]).toEqual({ type: 'ended', id: 1, code: 'forbidden', detail: expect.stringContaining('"diary"') });
+  expect(answers[1]).toEqual({
+    type: 'ended',
+    id: 1,
+    status: 403,
+    code: 'forbidden',
+    detail: expect.stringContaining('"diary"'),
+  });
   await socket.reaches(0, await tenant.sync('notes', { messages: messages(1) }));
 
   const lines = world.logs.filter(({ requestId }) => requestId === 'refusals');

@@ -174,7 +174,8 @@ describe('a fork', () => {
   test('by a writer, from before a promotion, does not undo it', async () => {
     const { ada, bob, cy, keyring, store } = await setUp();
     const current = await store(ada, keyring.setAccess(ada, cy, 'manage'));
-    expect(await send(bob, current.merge(keyring.rotate(bob), bob))).toBe(FORBIDDEN);
+    expect(await send(bob, current.merge(keyring.rotate(bob), bob))).toBe('200');
+    expect(await levels(cy)).toEqual(['manage']);
   });
 
   test('by a removed manager is refused, from them and from a friend', async () => {

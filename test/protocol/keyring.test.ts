@@ -140,6 +140,7 @@ test.each([
   ],
   ["a writer's merge does more", base.rotate(ada).merge(base.rotate(bob), bob, { remove: [id(cy)] }), /does more/],
   ['a merge is by a member whom one side removed', base.remove(ada, bob).merge(base.rotate(bob), bob), MAY_NOT],
+  ['a merge is by a member who has left on one side', base.leave(bob).merge(base.rotate(ada), bob), MAY_NOT],
   ['a merge is by an invitation', base.rotate(ada).merge(base.rotate(bob), invitation), MAY_NOT],
   [
     'a merge joins groups of members that were made apart',
@@ -148,6 +149,7 @@ test.each([
   ],
 ])('a link is refused where %s', (_what, keyring, message) => expectRefusal(read(keyring), message));
 
+const couple = newGroup(ada).admit(ada, bob, 'write');
 const changed = (slot) => secrets.rotate(slot, { remove: [slot.id], add: [secretSlot(slot.kind)] });
 
 test.each([
@@ -215,27 +217,40 @@ test.each([
     cy,
     'bob:write cy:manage',
   ],
-  ['a member who has left merges', base.leave(bob), base.rotate(ada), bob, 'ada:manage cy:read (write) due'],
   [
-    'a member who has left merges with a later key',
-    base.leave(bob),
-    base.rotate(ada, { renew: [laterBob.renewal] }),
-    laterBob,
-    'ada:manage cy:read (write) due',
-  ],
-  [
-    'a user has gone on both sides, and come back on one',
-    base.leave(bob),
-    base.remove(ada, bob).admit(ada, bob, 'write'),
-    bob,
-    'ada:manage cy:read bob:write',
-  ],
-  [
-    'a removed manager has left and let himself in again',
-    twoManagers.remove(ada, bob),
-    twoManagers.admit(bob, eve, 'manage').leave(bob).admit(eve, bob, 'manage'),
+    'a member has left, and is invited back, on one side',
+    base.leave(bob).admit(ada, bob, 'write'),
+    base.remove(ada, bob),
     ada,
     'ada:manage cy:read',
+  ],
+  [
+    'one side promotes',
+    base.setAccess(ada, cy, 'write'),
+    base.rotate(bob),
+    bob,
+    'ada:manage bob:write cy:write (write)',
+  ],
+  [
+    'one side promotes a member whose key the other renews',
+    couple.setAccess(ada, bob, 'manage'),
+    couple.rotate(laterBob, { renew: [laterBob.renewal] }),
+    ada,
+    'ada:manage bob:manage',
+  ],
+  [
+    'a promoted member has admitted a user',
+    twoManagers.admit(bob, eve, 'write'),
+    base.rotate(ada),
+    ada,
+    'ada:manage bob:manage cy:read (write) eve:write',
+  ],
+  [
+    'a demoted manager has promoted a member',
+    twoManagers.setAccess(ada, bob, 'write'),
+    twoManagers.setAccess(bob, cy, 'manage'),
+    ada,
+    'ada:manage bob:write cy:read (write)',
   ],
   ...[eve, newPerson('eve')].map((again) => [
     `a user has joined on both sides with ${again === eve ? 'one key' : 'two keys'}, and one has removed her`,
@@ -262,11 +277,13 @@ async function needs(before, after) {
 test("a manager's ruling that a restore has lost lets a writer merge away no more than it takes itself", async () => {
   const current = base.setAccess(ada, cy, 'write');
   const lost = current.setAccess(ada, cy, 'manage').remove(ada, cy);
-  const promoted = base.setAccess(ada, bob, 'manage');
   const restored = current.rotate(bob);
   expect(await needs(restored, restored.merge(lost, bob))).toBe(false);
-  const staged = promoted.remove(ada, cy).merge(base.rotate(ada), ada);
-  expect(await needs(promoted, staged)).toBe(true);
+
+  const managed = base.setAccess(ada, cy, 'manage');
+  const withEve = managed.admit(cy, eve, 'read').remove(ada, cy);
+  const staged = withEve.setAccess(ada, eve, 'write').merge(managed.leave(cy), bob);
+  expect(await needs(withEve, staged)).toBe(true);
 });
 
 test('a writer may merge away a member who left under an earlier key, but not one whose name a leaver has taken', async () => {

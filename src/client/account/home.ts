@@ -57,8 +57,8 @@ export async function openHome(options: AccountOptions) {
 
 /** The user is in the first link, so a launch need not read the others. */
 function userOf({ journal }: Task): string {
-  const [, firstLink] = fromUtf8(fromBase64(journal.ledger.facts.keyring as string)).split(/[\n\t]/, 2);
-  return parseBody(firstLink as string).account?.user as string;
+  const [, firstLink = ''] = atob(journal.ledger.facts.keyring as string).split(/[\n\t]/, 2);
+  return parseBody(fromUtf8(fromBase64(btoa(firstLink)))).account?.user as string;
 }
 
 /** Rejects unless the device then has the server's keyring. */

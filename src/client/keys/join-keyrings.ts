@@ -1,7 +1,7 @@
 /** Makes one keyring of the device's and the server's, when neither follows the other. */
 import type { Chain } from '../../protocol/keyring/chain.ts';
 import type { Slot } from '../../protocol/keyring/link.ts';
-import { hasLeftOn, historyOf, survivorsOf } from '../../protocol/keyring/merge.ts';
+import { historyOf, survivorsOf } from '../../protocol/keyring/merge.ts';
 import { findSlot } from '../../protocol/keyring/roster.ts';
 import type { Device } from '../device.ts';
 import type { Envelope } from './envelope.ts';
@@ -37,15 +37,13 @@ export async function joinUnasked(device: Device, own: Keyring, theirs: Keyring,
   if (isFork) {
     const sides = await Promise.all([own, theirs].map((side) => openKeyring(settings, side, keychain.ways)));
     const slots = survivorsOf(headOf(own), headOf(theirs));
-    const [ours, others] = sides.map((side) => side?.identity);
-    const hasLeft = hasLeftOn(headOf(own), headOf(theirs), others?.keys.id);
-    const author = [ours, others].find((one) => findSlot(slots, one?.keys.id)) ?? (hasLeft ? others : undefined);
+    const survivor = sides.find((side) => findSlot(slots, side?.identity?.keys.id));
     // Someone with an old passphrase could otherwise stage a fork that ends the owner's secrets for good.
     const endsNoPassword = headOf(own)
       .slots.filter(hasPassword)
       .every(({ kind }) => slots.some((slot) => slot.kind === kind));
-    if (author && endsNoPassword) return extend(authorWith(device, author, sides), [own, theirs], {});
-    if (author) throw unrelated();
+    if (survivor && endsNoPassword) return extend(authorWith(device, survivor.identity, sides), [own, theirs], {});
+    if (survivor) throw unrelated();
   }
   // A password that has been replaced may be known to whoever made the other keyring.
   for (const password of theirs.chain ? keychain.passwords : []) {

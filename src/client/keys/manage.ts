@@ -3,7 +3,7 @@
 import type { Slot } from '../../protocol/keyring/link.ts';
 import { afterUpkeep, findSlot } from '../../protocol/keyring/roster.ts';
 import { checkArgument, isTransient, SynclineError } from '../errors.ts';
-import type { ServerKeyring } from '../net/api.ts';
+import { putKeyring, type ServerKeyring } from '../net/api.ts';
 import type { Task } from '../net/retry.ts';
 import type { GroupKey } from './aes.ts';
 import { type Edit, extend, newSecret } from './extend.ts';
@@ -46,7 +46,12 @@ async function publishEdit(task: Task, { own, server }: Settled, decide: Decide)
   if (!own?.chain) throw new SynclineError('not-found', 'The keyring has no such slot.');
   const { author, renew } = await authorOf(task, task.keychain.opened as Opened);
   const edit = decide(afterUpkeep(own.chain.head.slots, { renew }));
-  if (edit) await publishKeyring(task, await extend(author, [own], { ...edit, renew }), server);
+  if (!edit) return;
+  const next = await extend(author, [own], { ...edit, renew });
+  // A member's leaving is not kept: if a restore lost it, the device would have no slot with which to merge.
+  if (task.keychain.role.membership && edit.remove?.includes(author.identity.keys.id))
+    await putKeyring(task, next.text, server);
+  else await publishKeyring(task, next, server);
 }
 
 interface NewSecret {

@@ -1,5 +1,5 @@
 /** One WebSocket to a server, which carries the watches of all the program's replicas. */
-import { PROBLEM_STATUS, type ProblemCode } from '../../protocol/problem.ts';
+import type { ProblemCode } from '../../protocol/problem.ts';
 import { SynclineError } from '../errors.ts';
 import { type GroupSummary, HEARTBEAT_MS } from '../net/api.ts';
 import type { Settings, WebSocketClass } from '../options.ts';
@@ -7,7 +7,7 @@ import { abortable, LONGEST_TIMER_MS } from '../waiting.ts';
 
 type Frame =
   | ({ type: 'change'; id: number } & GroupSummary)
-  | { type: 'ended'; id: number; code: ProblemCode; detail: string; retryAfterSeconds?: number }
+  | { type: 'ended'; id: number; status: number; code: ProblemCode; detail: string; retryAfterSeconds?: number }
   | { type: 'heartbeat'; id?: undefined };
 
 interface Watch {
@@ -95,9 +95,9 @@ class SharedSocket {
       const watch = this.#watches.get(frame.id ?? 0);
       if (frame.type === 'change') watch?.onChange(frame);
       if (frame.type !== 'ended') return;
-      const { code, detail, retryAfterSeconds } = frame;
+      const { status, code, detail, retryAfterSeconds } = frame;
       const retryAfterMs = retryAfterSeconds && retryAfterSeconds * 1000;
-      watch?.onEnd(new SynclineError(code, detail, { status: PROBLEM_STATUS[code], retryAfterMs }));
+      watch?.onEnd(new SynclineError(code, detail, { status, retryAfterMs }));
     } catch {
       this.#close('The WebSocket sent something that Syncline does not.');
     }

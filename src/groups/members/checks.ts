@@ -60,7 +60,7 @@ export async function checkUpdate(db: TenantQueries, update: Update): Promise<vo
 /** The user of every member's key that the links meet. */
 function membersAround(links: Link[]): Map<string, string> {
   const members = new Map<string, string>();
-  for (const { slots, body } of new Set([...links.flatMap(({ parents }) => parents), ...links].reverse())) {
+  for (const { slots, body } of new Set([...links.flatMap(({ parents }) => parents), ...links])) {
     for (const slot of slots) if (isMember(slot) && slot.user) members.set(slot.id, slot.user);
     // A link may renew a key and end its slot at once.
     for (const { from, id } of body.renew ?? []) members.set(id, members.get(id) ?? members.get(from) ?? '');

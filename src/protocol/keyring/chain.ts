@@ -55,7 +55,8 @@ export async function readChain(text: string, group: string, trusted: 'all' | re
     check(parents.length === body.parents.length && !links.has(id), 'was altered');
     check(parents.length < 2 || ++merges <= MAX_MERGES, `has over ${MAX_MERGES} merges`);
     check(Boolean(body.account) === (group === ACCOUNT_NAME && Boolean(body.key)), 'is damaged');
-    links.set(id, { id, line, body, parents, ...stepOf(parents, body) });
+    const depth = Math.max(0, ...parents.map((parent) => parent.depth + 1));
+    links.set(id, { id, line, body, parents, depth, ...stepOf(parents, body) });
   });
 
   const head = [...links.values()].at(-1);

@@ -1,5 +1,5 @@
 /** Two histories of one keyring, as after a restore from backup, and the slots that remain when they are joined. */
-import { ACCESS_LEVELS, type Access } from '../headers.ts';
+import type { Access } from '../headers.ts';
 import { check, type LinkBody, type Slot } from './link.ts';
 import {
   afterUpkeep,
@@ -10,7 +10,6 @@ import {
   isMember,
   isSecret,
   mayWrite,
-  type Origin,
   rankOf,
   type Step,
   withManager,
@@ -23,6 +22,8 @@ export interface Link extends Step {
   line: string;
   body: LinkBody;
   parents: Link[];
+  /** The length of its longest line of parents. */
+  depth: number;
 }
 
 /** The link and all before it, in an order that only the signed links decide. */
@@ -37,72 +38,85 @@ export function areRelated(a: Link, b: Link): boolean {
   return [...historyOf(b)].some(({ id }) => ids.has(id));
 }
 
+/** The links that `head` has and `other` lacks, parents first. */
+export function linksSince(other: Link, head: Link): Link[] {
+  const known = new Set([...historyOf(other)].map(({ id }) => id));
+  return [...historyOf(head)].filter(({ id }) => !known.has(id)).sort((a, b) => a.depth - b.depth);
+}
+
 /** The members whom a link names by `ids`, as they were before it. */
-export const membersNamed = ({ parents: [parent], body }: Link, ids: (string | undefined)[] = []) =>
-  afterUpkeep(parent?.slots ?? [], { renew: body.renew }).filter((slot) => isMember(slot) && ids.includes(slot.id));
-
-export const isLeaving = ({ body }: Link) => Boolean(body.remove?.includes(body.by));
-
-/** Whether the member with the key `id` on `side` has left on `other`. */
-export function hasLeftOn(other: Link, side: Link, id: string | undefined): boolean {
-  const slot = findSlot(side.slots.filter(isMember), id);
-  const leavers = linksSince(side, other)
-    .filter(isLeaving)
-    .flatMap((link) => membersNamed(link, [link.body.by]));
-  return slot !== undefined && leavers.some(({ user }) => user === slot.user);
+export function membersNamed({ parents: [parent], body }: Link, ids: (string | undefined)[] = []): Slot[] {
+  const slots = ids.some(Boolean) ? afterUpkeep(parent?.slots ?? [], { renew: body.renew }) : [];
+  return slots.filter((slot) => isMember(slot) && ids.includes(slot.id));
 }
 
-/** How often each user leaves or is removed in `links`. */
-function departuresIn(links: Link[]): Map<string | undefined, number> {
-  const counts = new Map<string | undefined, number>();
-  for (const { user } of links.flatMap((link) => membersNamed(link, link.body.remove)))
-    counts.set(user, (counts.get(user) ?? 0) + 1);
-  return counts;
+/** The members whom a manager removes with this link, or gives another level. */
+export function membersRuledBy(link: Link): Slot[] {
+  const { by, remove = [], setAccess } = link.body;
+  return membersNamed(link, [...remove.filter((id) => id !== by), setAccess?.id]);
 }
 
-/** Returns a function that gives the highest level that `other` allows a slot of `side`. Undefined ends the slot. */
-export function standingOn(other: Link, side: Link): (id: string) => Access | undefined {
-  const links = linksSince(other, side).reverse();
-  const origins = new Map(links.flatMap((link) => [...link.origins]));
-  const [here, there] = [departuresIn(links), departuresIn(linksSince(side, other))];
-  const levels = new Map(other.slots.map(({ id, access }) => [id, access]));
-  return (id) => {
-    const trail: Origin[] = [];
-    let at = id;
-    while (!levels.has(at)) {
-      const origin = origins.get(at);
-      if (!origin || trail.length > origins.size) return undefined;
-      if ((there.get(origin.newMember) ?? 0) > (here.get(origin.newMember) ?? 0)) return undefined;
-      trail.push(origin);
-      at = origin.sponsor;
-    }
-    let level = levels.get(at);
-    for (const { needed } of trail.reverse()) if (needed) level = rankOf(level) >= rankOf(needed) ? needed : undefined;
-    return level;
+/** What one side of a fork accepts of the other. */
+interface Standing {
+  /** The highest level that a slot may have, by its id. A slot with none ends. */
+  levels: Map<string, Access | undefined>;
+  /** The levels that standing managers have given, by user. */
+  granted: Map<string | undefined, Access>;
+}
+
+/** Follows the links that only `side` has, and counts of each what its author could also have done on `other`. */
+export function standingOn(other: Link, side: Link): Standing {
+  const known = new Set([...historyOf(other)].flatMap(({ origins }) => [...origins.keys()]));
+  const ruled = new Set(
+    linksSince(side, other)
+      .flatMap(membersRuledBy)
+      .map(({ user }) => user),
+  );
+  const { levels, granted }: Standing = {
+    levels: new Map(other.slots.map(({ id, access }) => [id, access])),
+    granted: new Map(),
   };
+  for (const link of linksSince(other, side)) {
+    for (const [id, origin] of link.origins) {
+      if (!origin || known.has(id) || ruled.has(origin.newMember)) continue;
+      const { sponsor, needed = levels.get(sponsor) } = origin;
+      levels.set(id, rankOf(levels.get(sponsor)) >= rankOf(needed) ? needed : undefined);
+    }
+    const { by, setAccess } = link.body;
+    const [member] = membersNamed(link, [setAccess?.id]);
+    if (!setAccess || !member || ruled.has(member.user) || levels.get(by) !== 'manage') continue;
+    granted.set(member.user, setAccess.access);
+    if (levels.get(member.id)) levels.set(member.id, higher(levels.get(member.id), setAccess.access));
+  }
+  return { levels, granted };
 }
+
+const lower = (a: Access | undefined, b: Access | undefined) => (rankOf(a) < rankOf(b) ? a : b);
+const higher = (a: Access | undefined, b: Access | undefined) => (rankOf(a) > rankOf(b) ? a : b);
 
 /** The slots that a fork leaves. */
 export function survivorsOf(a: Link, b: Link): readonly Slot[] {
+  const granted: Standing['granted'] = new Map();
   const survivors = (side: Link, other: Link) => {
     const standing = standingOn(other, side);
+    for (const { user, access } of side.slots.filter(isMember)) {
+      const level = lower(access, standing.granted.get(user));
+      if (level) granted.set(user, level);
+    }
     return side.slots.flatMap((slot) => {
-      const access = ACCESS_LEVELS[Math.min(rankOf(slot.access), rankOf(standing(slot.id)))];
+      const access = lower(slot.access, standing.levels.get(slot.id));
       return access ? { ...slot, access } : [];
     });
   };
   const demoted = new Set([...demotedSince(a, b), ...demotedSince(b, a)]);
   const managers = new Set([...a.slots, ...b.slots].filter(isManager).map(({ user }) => user));
-  const slots = distinct([...survivors(a, b), ...survivors(b, a)]);
+  // A level goes by the user, since the other side may have renewed their key.
+  const slots = distinct([...survivors(a, b), ...survivors(b, a)]).map((slot) =>
+    isMember(slot) ? { ...slot, access: higher(slot.access, granted.get(slot.user)) as Access } : slot,
+  );
   // Whom one side has made a manager comes before the oldest.
   const withHeir = withManager(slots, ({ user }) => managers.has(user) && !demoted.has(user));
   return withoutOrphans(withManager(withHeir, ({ user }) => !demoted.has(user)));
-}
-
-/** The links that `head` has and `other` lacks. */
-export function linksSince(other: Link, head: Link): Link[] {
-  const known = new Set([...historyOf(other)].map(({ id }) => id));
-  return [...historyOf(head)].filter(({ id }) => !known.has(id));
 }
 
 /** The users whose level `side` has lowered, by links that `other` lacks. */
@@ -128,9 +142,7 @@ export function mergeStep(a: Link, b: Link, body: Omit<LinkBody, 'envelope'>): S
   const slots = isFork ? survivorsOf(a, b) : distinct([...a.slots, ...b.slots]);
   const author = findSlot(slots, by);
   const managesBoth = [a, b].every((side) => isManager(findSlot(side.slots, by)) && side.slots.every(isSecret));
-  // A member who has left may be the only one who has the side that says so.
-  const mayMerge = author ? !isInvitation(author) : hasLeftOn(a, b, by) || hasLeftOn(b, a, by);
-  check(isFork ? mayMerge : managesBoth, 'has a merge that its signer may not make');
+  check(author && !isInvitation(author) && (isFork || managesBoth), 'has a merge that its signer may not make');
   const vouchedFor = isFork ? [] : slots.filter((slot) => slot !== author);
   return checked({
     slots,

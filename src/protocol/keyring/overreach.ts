@@ -1,7 +1,7 @@
 /** Anyone who ever had a slot can sign a fork from that time. So a valid chain may still take more than its sender may. */
 
 import type { Slot } from './link.ts';
-import { historyOf, isLeaving, type Link, linksSince, membersNamed, standingOn } from './merge.ts';
+import { historyOf, type Link, linksSince, membersNamed, membersRuledBy, standingOn } from './merge.ts';
 import { isMember, rankOf } from './roster.ts';
 
 /**
@@ -13,20 +13,17 @@ export function needsManager(current: Link, head: Link, isErased: (slot: Slot) =
   if (!links.every((link) => membersNamed(link, link.body.erased).every(isErased))) return true;
   if (links.every(({ parents }) => parents.length < 2)) return false;
 
-  const standing = standingOn(current, head);
-  const rulings = links.filter((link) => {
-    const { by, remove = [], setAccess } = link.body;
-    return membersNamed(link, [...remove.filter((id) => id !== by), setAccess?.id]).length > 0;
-  });
-  if (rulings.some(({ body }) => standing(body.by) !== 'manage')) return true;
+  const { levels } = standingOn(current, head);
+  const rulings = links.filter((link) => membersRuledBy(link).length > 0);
+  if (rulings.some(({ body }) => levels.get(body.by) !== 'manage')) return true;
 
   // A manager's ruling that the server lacks shows a real restore, and accounts for what a merge with it takes.
-  const allowances = rulings.map((ruling) => standingOn(ruling, current));
+  const allowances = rulings.map((ruling) => standingOn(ruling, current).levels);
   const firstKeyOf = firstKeysIn(head);
-  const leavers = new Set(links.filter(isLeaving).map(({ body }) => firstKeyOf(body.by)));
+  const leavers = new Set(links.flatMap(({ body: { by, remove } }) => (remove?.includes(by) ? firstKeyOf(by) : [])));
   return current.slots.filter(isMember).some((slot) => {
     const kept = rankOf(head.slots.find((other) => isMember(other) && other.user === slot.user)?.access);
-    const isRuled = allowances.some((allowed) => rankOf(allowed(slot.id)) <= kept);
+    const isRuled = allowances.some((allowed) => rankOf(allowed.get(slot.id)) <= kept);
     return kept < rankOf(slot.access) && !isRuled && !isErased(slot) && !leavers.has(firstKeyOf(slot.id));
   });
 }

@@ -18,7 +18,7 @@ export interface Origin {
 }
 
 export interface Step extends Roster {
-  /** Of the slots that the link has added. */
+  /** Of the slots that the link has added, each after its sponsor. */
   origins: Map<string, Origin | undefined>;
 }
 
@@ -94,18 +94,15 @@ export function nextStep(before: Roster, body: Change & Pick<LinkBody, 'by' | 'k
       .map((slot) => (slot.id === setAccess?.id ? { ...slot, access: setAccess.access } : slot)),
     ...add,
   ]);
-  const origins: Step['origins'] = new Map(
-    add.map((slot) => [
-      slot.id,
-      { sponsor: by, needed: author.access, newMember: isMember(slot) ? slot.user : undefined },
-    ]),
-  );
+  const origins: Step['origins'] = new Map();
   const renewed = new Set(before.slots.filter(isMember).map(({ id }) => id));
   for (const { from, id } of renew) {
     check(renewed.delete(from), 'renews a key that it does not have');
     renewed.add(id);
     origins.set(id, { sponsor: from });
   }
+  for (const slot of add)
+    origins.set(slot.id, { sponsor: by, needed: author.access, newMember: isMember(slot) ? slot.user : undefined });
   const ids = new Set(slots.map(({ id }) => id));
   const hasEnded = before.slots.some(({ id }) => !ids.has(id));
   return checked({ slots, origins, isRotationDue: !key && (before.isRotationDue || hasEnded) });

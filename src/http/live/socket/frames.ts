@@ -45,7 +45,14 @@ export type WatchFrame = Extract<ClientFrame, { type: 'watch' }>;
 
 export type ServerFrame =
   | ({ type: 'change'; id: number; group: string } & Change)
-  | { type: 'ended'; id: number; code: ProblemCode; detail: string; retryAfterSeconds: number | undefined }
+  | {
+      type: 'ended';
+      id: number;
+      status: number;
+      code: ProblemCode;
+      detail: string;
+      retryAfterSeconds: number | undefined;
+    }
   | { type: 'heartbeat' };
 
 /** No reason repeats any of the text, which may hold a token. */

@@ -12,7 +12,7 @@ const schema = {
   summary: "Follow many groups' changes over a WebSocket",
   description:
     'Send {"type":"watch","id","group","token"} or {"type":"unwatch","id"} as text frames. The server sends ' +
-    '{"type":"change","id","group","count","hash"}, {"type":"ended","id","code","detail"} and {"type":"heartbeat"}. ' +
+    '{"type":"change","id","group","count","hash"}, {"type":"ended","id","status","code","detail"} and {"type":"heartbeat"}. ' +
     'If the watch has "messages":true, a small change brings its messages as "page".',
   security: [],
   response: { 101: z.undefined().describe('The socket is open') },

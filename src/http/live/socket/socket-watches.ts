@@ -100,11 +100,11 @@ export class SocketWatches {
     };
   }
 
-  #end(id: number, { code, message: detail, retryAfterSeconds }: Problem): void {
+  #end(id: number, { status, code, message: detail, retryAfterSeconds }: Problem): void {
     // A server that is stopping closes the whole socket, which says it for every watch.
     if (this.#services.stopping.aborted) return;
     this.#remove(id);
-    this.#connection.send({ type: 'ended', id, code, detail, retryAfterSeconds });
+    this.#connection.send({ type: 'ended', id, status, code, detail, retryAfterSeconds });
   }
 
   #remove(id: number): void {
