@@ -104,6 +104,19 @@ test('an import stages small groups together, also around a large one and one wi
   expect((await target.get(NAMES[5], '/attachments/photo/chunks/0')).bytes.toString()).toBe('pixels');
 });
 
+test('an import stores small attachments in one transaction, and one of several chunks in its own', async () => {
+  const [source, target] = [await world.addTenant(), await world.addTenant()];
+  const film = randomBytes(70_000);
+  for (const name of NAMES.slice(0, 10)) await source.attach('photos', name, Buffer.from(name));
+  await source.attach('photos', 'note-4-film', film, 65_536);
+  const archive = await exportBytes(world.db, source);
+
+  expect(await transactionsWith('attachments/add', () => importInto(world.db, target, archive))).toBe(2);
+  const read = async (name, chunk) => (await target.get('photos', `/attachments/${name}/chunks/${chunk}`)).bytes;
+  for (const name of NAMES.slice(0, 10)) expect(await read(name, 0)).toEqual(Buffer.from(name));
+  expect(Buffer.concat([await read('note-4-film', 0), await read('note-4-film', 1)])).toEqual(film);
+});
+
 test('a listing gives each tenant the figures that it has alone', async () => {
   const [empty, full] = [await world.addTenant(), await world.addTenant()];
   await full.sync('notes', { messages: messages(3) });

@@ -1,14 +1,12 @@
 /** Stages an archive's groups. Most are small, and commits of their own would cost more than their rows, so they share them. */
-import type { TenantDatabase } from '../../db/database.ts';
-import { importChunk } from '../../groups/files/attachment-chunks.ts';
-import { addAttachment } from '../../groups/files/attachments.ts';
 import { insertKeyring } from '../../groups/keyrings/versions.ts';
 import type { TenantScope } from '../../groups/scope.ts';
 import { type Staging, storeLog } from '../../groups/staging.ts';
 import { KiB } from '../../protocol/limits.ts';
 import type { Page } from '../../protocol/page.ts';
 import { storedBytes } from '../../sync/stored-page.ts';
-import type { ArchiveProgress, AttachmentEntry, Entry } from './entries.ts';
+import type { ArchiveProgress, Entry } from './entries.ts';
+import { storeAttachments } from './store-attachments.ts';
 
 type GroupEntry = Entry & { kind: 'group' };
 
@@ -38,7 +36,7 @@ export function receiveGroups(scope: TenantScope, staging: Staging, { progress, 
     );
     if (keyrings.length > 0) await db.batch(...keyrings);
     const fills = staged.map(async ({ entry, groupId }) => {
-      for await (const attachment of entry.attachments) await storeAttachment(db, groupId, attachment);
+      await storeAttachments(db, groupId, entry.attachments);
       onStored(entry, groupId, await storeLog(scope, groupId, entry.pages, progress?.add));
     });
     // No write may still be under way when a failure ends the import.
@@ -76,10 +74,4 @@ async function readAhead(source: Entry['pages'], room: number) {
     yield* rest;
   }
   return { pages: pages(), bytes: storedBytes(read), isWhole: false };
-}
-
-async function storeAttachment(db: TenantDatabase, groupId: number, { id, chunks, ...size }: AttachmentEntry) {
-  const attachment = await addAttachment(db, groupId, id, size);
-  let number = 0;
-  for await (const chunk of chunks) await importChunk(db, attachment, number++, chunk);
 }
