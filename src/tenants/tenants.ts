@@ -156,22 +156,28 @@ export async function lockTenant(tx: TenantTransaction): Promise<RowOf<typeof lo
   return tenant;
 }
 
-export async function describeTenant(db: Queries, name: string): Promise<TenantDescription> {
-  const [description] = await describe(db, { name, search: '', after: '', limit: 0, keptPerQuota: KEPT_PER_QUOTA });
+export async function describeTenant(db: Database, name: string): Promise<TenantDescription> {
+  const [description] = await describe(db.scans, {
+    name,
+    search: '',
+    after: '',
+    limit: 0,
+    keptPerQuota: KEPT_PER_QUOTA,
+  });
   if (!description) throw noSuchTenant(name);
   return description;
 }
 
 /** Lists those whose name holds `search`. */
 export function listTenants(
-  db: Queries,
+  db: Database,
   page: { after: string; limit: number },
   search = '',
 ): Promise<TenantDescription[]> {
-  return describe(db, { name: null, search: search.trim().toLowerCase(), ...page, keptPerQuota: KEPT_PER_QUOTA });
+  return describe(db.scans, { name: null, search: search.trim().toLowerCase(), ...page, keptPerQuota: KEPT_PER_QUOTA });
 }
 
-export async function listAllTenants(db: Queries): Promise<TenantDescription[]> {
+export async function listAllTenants(db: Database): Promise<TenantDescription[]> {
   const tenants: TenantDescription[] = [];
   for (;;) {
     const page = await listTenants(db, { after: tenants.at(-1)?.name ?? '', limit: 1000 });

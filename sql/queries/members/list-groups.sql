@@ -1,7 +1,13 @@
-SELECT live.name AS "group", members.access, state.keyring_tag AS "keyringTag", shared.is_rotation_due AS "isRotationDue"
-FROM members
-  JOIN shared_groups AS shared ON shared.lineage = members.lineage
-  JOIN named_groups AS live ON live.tenant_id = shared.tenant_id AND live.name = shared.name AND live.lineage = shared.lineage,
+-- Each group is one look-up, so that the cost is that of the user's groups, on a server of any size.
+SELECT live.name AS "group", members.access, state.keyring_tag AS "keyringTag", live.is_rotation_due AS "isRotationDue"
+FROM members,
+  LATERAL (
+    SELECT named.id, named.name, shared.is_rotation_due
+    FROM shared_groups AS shared
+      JOIN named_groups AS named ON named.tenant_id = shared.tenant_id AND named.name = shared.name AND named.lineage = shared.lineage
+    WHERE shared.lineage = members.lineage
+    LIMIT 1
+  ) AS live,
   state_of(live.id) AS state
 WHERE members.tenant_id = $(tenantId) AND members.user_id = $(user)
 ORDER BY members.joined_at, live.name

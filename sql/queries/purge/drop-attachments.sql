@@ -7,10 +7,10 @@ WITH lineages AS (
   DELETE FROM attachments
   WHERE (attachments.lineage, attachments.name) IN (
     SELECT orphan.lineage, orphan.name FROM attachments AS orphan
-    WHERE orphan.lineage IN (
+    WHERE orphan.lineage = ANY (ARRAY(
       SELECT lineages.lineage FROM lineages
       WHERE NOT EXISTS (SELECT FROM groups WHERE groups.lineage = lineages.lineage AND groups.purged_at IS NULL)
-    )
+    ))
     LIMIT $(limit) FOR UPDATE SKIP LOCKED
   )
   RETURNING attachments.file_id

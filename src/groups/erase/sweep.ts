@@ -45,11 +45,12 @@ export async function inBatches(
   db: Database,
   signal: AbortSignal | undefined,
   deleteBatch: DeleteBatch,
-  limit = BATCH_ROWS,
+  options?: { usesIndexesOnly: boolean },
 ): Promise<number> {
+  const limit = BATCH_ROWS;
   let total = 0;
   for (let count = limit; count >= limit && !signal?.aborted; total += count) {
-    count = await db.transaction((tx) => deleteBatch(tx, { limit }));
+    count = await db.transaction((tx) => deleteBatch(tx, { limit }), options);
   }
   return total;
 }
@@ -65,7 +66,9 @@ export async function sweep(db: Database, options: SweepOptions): Promise<Swept>
   const { onlyTenantId, signal } = options;
   const listLogs = (after = 0) => findGroups(db, { after, limit: BATCH_ROWS, onlyTenantId });
   const { finished: groups, messages } = await eraseEach<Log>(db, signal, listLogs, eraseFromLog);
-  await inBatches(db, signal, (tx, batch) => dropAttachments(tx, { ...batch, onlyTenantId }));
+  await inBatches(db, signal, (tx, batch) => dropAttachments(tx, { ...batch, onlyTenantId }), {
+    usesIndexesOnly: true,
+  });
   return { groups, messages, files: await sweepFiles(db, options) };
 }
 

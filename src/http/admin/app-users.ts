@@ -52,7 +52,7 @@ export function appUserRoutes(app: App, _services: Services, db: Database): void
     const tenant = await requireTenant(db, params.name);
     const prefix = query.prefix ?? '';
     const { entries, cursor } = await listPage(query, (page) =>
-      listAppUsers(db.aboutTenant(tenant.id), { ...page, prefix }),
+      listAppUsers(db.aboutTenant(tenant.id).scans, { ...page, prefix }),
     );
     return { users: entries, maxBytesPerUser: bytesPerUser(tenant), cursor };
   });
