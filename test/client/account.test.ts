@@ -87,6 +87,22 @@ describe('an account', () => {
     expect(await openWithAll(network, group, { passphrase: 'ada has a secret' })).toEqual(['before']);
   });
 
+  test('with many groups spreads the rotations for a new passphrase over its listings, and a write makes its own', async () => {
+    const [{ person, world }, groups] = [await newTenant(), []];
+    const ada = await person('ada');
+    while (groups.length < 12) groups.push((await ada.create()).group);
+    const countDue = async () => {
+      const reply = await fetch(`${world.url}/v1/account`, { headers: { authorization: `Bearer ${ada.token}` } });
+      return (await reply.json()).groups.filter(({ isRotationDue }) => isRotationDue).length;
+    };
+    await ada.changePassphrase('a better secret');
+    await ada.create();
+    expect([await countDue(), (await ada.groups({ cached: true })).length]).toEqual([7, 13]);
+    await say(ada, groups.at(-1), 'under a new key');
+    expect(await countDue()).toBe(6);
+    await expect.poll(() => ada.groups().then(countDue), { timeout: 30_000 }).toBe(0);
+  });
+
   test('that only reads a group follows it across several new passphrases, on a passkey, and can still leave', async () => {
     const { ada, bob, group } = await (await newTenant()).household({ bob: 'read' });
     const key = generateKey();

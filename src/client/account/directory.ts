@@ -12,6 +12,8 @@ import type { ReplicaInternals } from '../replica.ts';
 import { backgroundTimer, Queue } from '../waiting.ts';
 
 const POLL_MS = 5000;
+/** A new passphrase makes a rotation due in every group, and each change of the account waits for a listing. */
+const MOST_ROTATIONS = 5;
 
 type Listed = NonNullable<Saved['listed']>;
 
@@ -96,11 +98,17 @@ export class Directory {
         listing = await settleAccount().catch(unlessRefused).then(read);
       const { listed = [], held = [] } = this.saved;
       const [before, now] = [byGroup(listed), byGroup(listing.groups)];
-      let hasSettled = false;
-      for (const group of held.filter((name) => JSON.stringify(before.get(name)) !== JSON.stringify(now.get(name))))
-        hasSettled = (await this.#settle(group, now.get(group)).catch(unlessRefused)) || hasSettled;
+      const putOff = new Map<string, Listed[number]>();
+      let [hasSettled, rotations] = [false, 0];
+      for (const group of held) {
+        const [was, is] = [before.get(group), now.get(group)];
+        if (JSON.stringify(was) === JSON.stringify(is)) continue;
+        // It is saved as it was, so the next listing takes it up. A write makes its own group's rotation first.
+        if (was && was.keyringTag === is?.keyringTag && ++rotations > MOST_ROTATIONS) putOff.set(group, was);
+        else hasSettled = (await this.#settle(group, is).catch(unlessRefused)) || hasSettled;
+      }
       const { groups } = hasSettled ? await read() : listing;
-      await this.#save(() => ({ listed: groups }));
+      await this.#save(() => ({ listed: groups.map((one) => putOff.get(one.group) ?? one) }));
       return groups;
     });
   }
