@@ -58,7 +58,7 @@ export function createDevice<Given extends Model>(
     report,
     checksAll: settings.onError !== undefined,
   });
-  const log = { journal, reader, inbox, withdrawals, clock, keychain };
+  const log = { journal, reader, inbox, withdrawals, checkedSnapshots: new Set<string>(), clock, keychain };
   return {
     ...log,
     settings,

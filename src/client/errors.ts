@@ -60,15 +60,10 @@ export class SynclineError extends Error {
   /** With `edit-lost`. */
   readonly edit: LostEdit | undefined;
 
-  constructor(code: ErrorCode, message: string, details: Details = {}) {
-    super(message, details.cause === undefined ? undefined : { cause: details.cause });
+  constructor(code: ErrorCode, message: string, { cause, ...details }: Details = {}) {
+    super(message, cause === undefined ? undefined : { cause });
     this.code = code;
-    this.status = details.status;
-    this.serverTime = details.serverTime;
-    this.quota = details.quota;
-    this.retryAfterMs = details.retryAfterMs;
-    this.timestamp = details.timestamp;
-    this.edit = details.edit;
+    Object.assign(this, details);
   }
 }
 

@@ -34,7 +34,7 @@ export function applyAll(doc: Y.Doc, updates: readonly Uint8Array[], origin?: un
 }
 
 /** A document forgets what was deleted from it, and keeps updates that still wait for an earlier one. */
-export function fold(updates: Uint8Array[]): Uint8Array[] {
+export function foldUpdates(updates: Uint8Array[]): Uint8Array[] {
   const doc = new Y.Doc();
   const unreadable = applyAll(doc, updates);
   return [Y.encodeStateAsUpdate(doc), ...unreadable];

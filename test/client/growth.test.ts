@@ -91,3 +91,18 @@ test('a compaction decodes a record a few times, however many writes have left a
   expect(Object.keys(b.get('c', 'settings'))).toHaveLength(200);
   expect(decodings.mock.calls.length).toBeLessThan(20);
 });
+
+test('a device that follows a compaction checks only the pages that have changed, and each once', async () => {
+  const group = tenant.newGroup();
+  const [a, b] = [await device(group), await device(group)];
+  await a.batch(manyRows);
+  await a.compact();
+  await b.sync();
+  await a.set('c', 'm0', { n: -1 });
+  await a.compact();
+  const checks = vi.spyOn(Page.prototype, 'check');
+  await b.sync();
+  expect([b.get('c', 'm0', 'n'), b.list('c').length]).toEqual([-1, 3000]);
+  // One is the new page, and the other the page that it replaces.
+  expect(checks).toHaveBeenCalledTimes(2);
+});

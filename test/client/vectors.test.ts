@@ -63,7 +63,7 @@ async function messagesOf(replica) {
 }
 
 async function foldOf(messages) {
-  const fold = new Fold(() => false);
+  const fold = new Fold();
   await fold.add(messages, () => {});
   return fold;
 }

@@ -20,7 +20,7 @@ const WRITES = [
 
 /** Resolves to undefined if the contents cannot be read. */
 async function tableOf(contents) {
-  const fold = new Fold(() => false);
+  const fold = new Fold();
   let isReadable = true;
   const messages = contents.map((content) => ({ timestamp, content }));
   await fold.add(messages, (_, changes) => (isReadable &&= changes !== undefined));

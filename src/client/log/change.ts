@@ -2,7 +2,7 @@
 import { ByteWriter, joinBytes, viewOf } from '../../protocol/bytes.ts';
 import type { Access } from '../../protocol/headers.ts';
 import type { Message } from '../../protocol/page.ts';
-import { fromUtf8, randomId } from '../bytes.ts';
+import { fromUtf8, randomId, utf8 } from '../bytes.ts';
 import { SynclineError } from '../errors.ts';
 import { decodeOnlyMessages, encodeMessages } from './wire.ts';
 
@@ -110,7 +110,7 @@ export const encodeChange = ({ messages = [], ...fields }: Change) => encodeEntr
 export const encodeWipe = () => encodeEntry(1, { isSnapshot: true, wipe: randomId(), epoch: randomId() }, []);
 
 function encodeEntry(version: number, fields: object, messages: readonly Message[]): Uint8Array {
-  const json = new TextEncoder().encode(JSON.stringify(fields));
+  const json = utf8(JSON.stringify(fields));
   const header = new ByteWriter(JSON_AT);
   header.byte(version);
   header.int32(json.length);

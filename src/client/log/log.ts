@@ -11,6 +11,8 @@ export interface Log {
   reader: LogReader;
   inbox: Inbox;
   withdrawals: Withdrawals;
+  /** The snapshots that were found well-formed, by their parts' timestamps. After a compaction, three folds read the new one. */
+  checkedSnapshots: Set<string>;
   clock: Clock;
   keychain: Cipher & { isPlain: boolean; overhead: number };
 }

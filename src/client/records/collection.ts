@@ -1,5 +1,5 @@
 /** One collection's rows: pages that never change, and in memory the rows that have changed since. */
-import type { Fields } from './format.ts';
+import { entryOf, type Fields } from './format.ts';
 import { hashId, MAX_PAGE_ROWS, type Page } from './page.ts';
 import { type Entry, isHalfEmpty, takePageful, writePages } from './page-writer.ts';
 import { copyOfRow, emptyRow, fieldsOf, type Row } from './row.ts';
@@ -54,7 +54,7 @@ export class Collection {
     this.changed.set(id, { row, place });
     if (place === NOWHERE) return;
     const number = Math.floor(place / MAX_PAGE_ROWS);
-    this.#replaced.set(number, (this.#replaced.get(number) ?? new Set<number>()).add(place % MAX_PAGE_ROWS));
+    entryOf(this.#replaced, number, () => new Set()).add(place % MAX_PAGE_ROWS);
   }
 
   has(id: string): boolean {

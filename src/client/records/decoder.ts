@@ -55,8 +55,7 @@ export class Decoder {
 
   #collect({ batch, part = 0, parts = 1 }: Header, message: PlainMessage): PlainMessage[] | undefined {
     if (batch === undefined) return [message];
-    const found = (this.waiting.get(batch) ?? new Map<number, PlainMessage>()).set(part, message);
-    this.waiting.set(batch, found);
+    const found = entryOf(this.waiting, batch, () => new Map<number, PlainMessage>()).set(part, message);
     if (found.size < parts) return undefined;
     this.waiting.delete(batch);
     return [...found].sort(([a], [b]) => a - b).map(([, one]) => one);

@@ -1,6 +1,7 @@
 /** Folds messages into a table. The records that an app sees, a compaction and a repair each have a fold of their own. */
 import type { Message } from '../../protocol/page.ts';
 import type { Cipher, PlainMessage } from '../keys/cipher.ts';
+import type { Log } from '../log/log.ts';
 import { Pacer, throwIfAborted } from '../waiting.ts';
 import { Decoder, openInBatches, type Unit } from './decoder.ts';
 import type { RecordKey, Write } from './format.ts';
@@ -17,38 +18,46 @@ export type Changed = RecordKey & Pick<Write, 'delete' | 'trash' | 'restore' | '
 /** `changes` is undefined if the unit cannot be read. */
 export type OnUnit = (unit: Unit, changes: Changed[] | undefined) => void;
 
-/** Yields a snapshot's writes, page by page. Throws if it is malformed or from a newer client. */
-export async function* readSnapshot({ snapshot }: Unit): AsyncGenerator<{ writes: Write[]; page?: Page }> {
+interface Piece {
+  page?: Page;
+  /** Throws if the page is malformed. */
+  read(): Write[];
+}
+
+/** Yields a snapshot, page by page. Throws if it is malformed or from a newer client. */
+export async function* readSnapshot({ snapshot }: Unit): AsyncGenerator<Piece> {
   if (!snapshot?.body) throw new Error('The snapshot has an unknown version.');
   if (snapshot.version === ONE_LIST) {
     const writes = await readGzippedSnapshot(snapshot.body);
-    for (let at = 0; at < writes.length; at += 1000) yield { writes: writes.slice(at, at + 1000) };
+    for (let at = 0; at < writes.length; at += 1000) yield { read: () => writes.slice(at, at + 1000) };
     return;
   }
   for (const page of Page.split(snapshot.body)) {
-    yield { writes: page.check(), page };
+    yield { page, read: () => page.check() };
     page.release();
   }
 }
+
+type Source = Pick<Log, 'withdrawals' | 'checkedSnapshots'>;
 
 export class Fold {
   table = new Table();
   /** Whether to leave out what a compaction has dropped from the trash. Then the order of writes matters. */
   skipsEmptied = false;
   readonly decoder = new Decoder();
-  readonly #isWithdrawn: (timestamp: string) => boolean;
+  readonly #log: Source | undefined;
   readonly #signal: AbortSignal | undefined;
 
-  /** What has been withdrawn is left out, also where a snapshot has folded it. */
-  constructor(isWithdrawn: (timestamp: string) => boolean, signal?: AbortSignal) {
-    [this.#isWithdrawn, this.#signal] = [isWithdrawn, signal];
+  /** What `log` has withdrawn is left out, also where a snapshot has folded it. */
+  constructor(log?: Source, signal?: AbortSignal) {
+    [this.#log, this.#signal] = [log, signal];
   }
 
   /** Each unit shows whole. `beforePause` is called whenever the page is about to get a turn. */
   async add(messages: readonly PlainMessage[], onUnit: OnUnit, beforePause?: () => void): Promise<void> {
     const pacer = new Pacer(this.#signal);
     for (const message of messages) {
-      const unit = this.#isWithdrawn(message.timestamp) ? undefined : this.decoder.take(message);
+      const unit = this.#log?.withdrawals.has(message.timestamp) ? undefined : this.decoder.take(message);
       if (unit?.snapshot) {
         beforePause?.();
         const changes = await this.#addSnapshot(unit).catch(() => undefined);
@@ -74,20 +83,24 @@ export class Fold {
     for await (const opened of openInBatches(cipher, messages)) await this.add(opened, onUnit);
   }
 
-  readonly #stands = ({ at }: Write): boolean => !at || !this.#isWithdrawn(at);
+  readonly #stands = ({ at }: Write): boolean => !at || !this.#log?.withdrawals.has(at);
 
   /** It works on a copy, since a snapshot takes many tasks, and may turn out to be malformed. */
   async #addSnapshot(unit: Unit): Promise<Changed[]> {
     const [table, pacer, changes] = [this.table.copy(), new Pacer(this.#signal), [] as Changed[]];
+    const [log, name] = [this.#log, unit.parts.join()];
     let merged = 0;
-    for await (const { writes, page } of readSnapshot(unit)) {
-      const standing = writes.filter(this.#stands);
+    for await (const { page, read } of readSnapshot(unit)) {
       await pacer.pause();
-      if (page && standing.length === writes.length && table.adopt(page)) {
+      // A compaction leaves the pages as they were in which no record has changed.
+      if (page && table.holds(page)) continue;
+      const isSound = log?.checkedSnapshots.has(name) && log.withdrawals.understood.size === 0;
+      const writes = isSound ? undefined : read();
+      if (page && (writes ?? []).every(this.#stands) && table.adopt(page)) {
         for (const id of page.ids) changes.push({ collection: page.collection, id });
         continue;
       }
-      for (const write of standing) {
+      for (const write of (writes ?? read()).filter(this.#stands)) {
         const { collection, id, text, trash, restore } = write;
         if (table.apply(text ? END_OF_TIME : unit.timestamp, write, this.skipsEmptied))
           changes.push({ collection, id, text, trash, restore, delete: write.delete });
@@ -96,6 +109,7 @@ export class Fold {
       // Both lists of pages are in much the same order, so what this one had decoded is of little use to the next.
       if (++merged % RELEASE_AFTER_PAGES === 0) table.release();
     }
+    log?.checkedSnapshots.add(name);
     this.table = table;
     return changes;
   }

@@ -128,9 +128,8 @@ export class Follower {
 
   #begin(): Progress {
     const { withdrawals, inbox } = this.#log;
-    const fold = new Fold((timestamp) => withdrawals.has(timestamp));
     return {
-      fold,
+      fold: new Fold(this.#log),
       unreadable: new Map(),
       abandonments: new Set(),
       notices: withdrawals.understood.size,

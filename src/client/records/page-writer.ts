@@ -85,9 +85,9 @@ function stepsOf(row: Row, index: number, columns: Columns): Step[] {
       shown.push(column.number);
     }
     if (shows && layers.length > 1) for (const field of Object.keys(set ?? {}).concat(unset ?? [])) later.add(field);
-    const step: Step = [at, since === at ? null : since, set ? shown : null];
     const rest: Fields | null = hidden.length > 0 ? Object.fromEntries(hidden) : null;
-    steps.push(unset ? [step[0], step[1], step[2], rest, unset] : rest ? [step[0], step[1], step[2], rest] : step);
+    const step = [at, since === at ? null : since, set ? shown : null, rest, unset];
+    steps.push(step.slice(0, unset ? 5 : rest ? 4 : 3) as Step);
   }
   // Only a `set` makes a record, and all that it wrote may have been overwritten.
   if (setAt && !layers.some(({ at, since, set }) => set && at === setAt && since === at)) steps.push([setAt, null, []]);

@@ -4,7 +4,7 @@
  */
 import { inflateSync } from 'fflate';
 import { viewOf } from '../../protocol/bytes.ts';
-import { areSame, type Fields, type Json, parseJson, validationError, type Write } from './format.ts';
+import { areSame, entryOf, type Fields, type Json, parseJson, validationError, type Write } from './format.ts';
 import { addWrite, emptyRow, fieldsOf, type Row } from './row.ts';
 import { isValidEdit, type Run } from './text.ts';
 import { holdsTrash } from './trash.ts';
@@ -223,19 +223,14 @@ export class Page {
       };
       for (const [row, since, field, edits, lengths] of parseJson<TextEntry[]>(bytes)) {
         const write = { collection, id: ids[row] as string, since, text: { field, edits, updates: lengths.map(take) } };
-        byRow.set(row, [...(byRow.get(row) ?? []), write]);
+        entryOf(byRow, row, () => []).push(write);
       }
       return byRow;
     });
   }
 
   #column<T>(number: number, decode: (bytes: Uint8Array) => T): T {
-    let column = this.#decoded.get(number) as T | undefined;
-    if (column === undefined) {
-      column = decode(this.#inflate(number));
-      this.#decoded.set(number, column);
-    }
-    return column;
+    return entryOf(this.#decoded, number, () => decode(this.#inflate(number))) as T;
   }
 
   #inflate(number: number): Uint8Array {

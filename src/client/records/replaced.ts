@@ -24,8 +24,10 @@ export async function findLost(log: Log, isOnServer: Test, signal: AbortSignal):
       for (const message of batch) lost.set(message.timestamp, message);
     return [...lost.values()];
   }
+  // The open records may still be checking the snapshot, which then need not be done here too.
+  await log.inbox.drained();
   await withdrawals.update();
-  const fold = new Fold((timestamp) => withdrawals.has(timestamp), signal);
+  const fold = new Fold(log, signal);
   await addServersLog(log, fold, isOnServer, hasCiphertext);
   fold.skipsEmptied = true;
   const { waiting } = fold.decoder;

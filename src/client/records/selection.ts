@@ -2,7 +2,7 @@ import { type Plan, type Sortable, valueIn } from './conditions.ts';
 import type { Fields } from './format.ts';
 import type { Computation } from './queries.ts';
 import { Ranking } from './ranking.ts';
-import { columnOf, rowsPassing } from './scan.ts';
+import { scanPage } from './scan.ts';
 import type { Row } from './types.ts';
 import type { View } from './view.ts';
 
@@ -23,9 +23,10 @@ export function selection(view: View, collection: string, plan: Plan): Computati
     const { loose, slices } = view.parts(collection);
     const found = [...loose].flatMap(([id, fields]) => matchOf(id, fields) ?? []);
     for (const slice of slices) {
-      const rows = rowsPassing(slice, tests, orderBy);
-      const [ids = [], ...columns] =
-        rows.length > 0 ? ['id', ...orderBy].map((field) => columnOf(slice.page, field)) : [];
+      const {
+        rows,
+        columns: [ids = [], ...columns],
+      } = scanPage(slice, tests, ['id', ...orderBy]);
       for (const row of rows) found.push({ id: ids[row] as string, values: columns.map((values) => values[row]) });
     }
     return found;

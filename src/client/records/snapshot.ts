@@ -19,7 +19,7 @@ export async function takeSnapshot(
 ): Promise<Snapshot | undefined> {
   const { journal, reader, keychain, withdrawals } = log;
   await withdrawals.update();
-  const fold = new Fold((timestamp) => withdrawals.has(timestamp), signal);
+  const fold = new Fold(log, signal);
   const carried = new Map<string, Message>();
   let [snapshots, others] = [0, 0];
   for await (const batch of reader.confirmed(span)) {
@@ -60,7 +60,7 @@ async function emptyTrash(table: Table, now: number): Promise<number> {
 async function flushFolded(table: Table, merging: TextMerging | undefined): Promise<number> {
   let saved = 0;
   const foldText = (text: Text) => {
-    const folded = merging ? text.folded(merging) : text;
+    const folded = merging?.fold(text) ?? text;
     saved += Math.max(0, text.updates.length - folded.updates.length);
     return folded;
   };
@@ -85,8 +85,8 @@ export function foldedReader({ keychain }: Log) {
     for await (const unit of decoder.open(keychain, page)) {
       if (!unit.snapshot) continue;
       try {
-        for await (const { writes } of readSnapshot(unit))
-          for (const { at } of writes) if (at) named.push(at.slice(0, TIMESTAMP_LENGTH));
+        for await (const { read } of readSnapshot(unit))
+          for (const { at } of read()) if (at) named.push(at.slice(0, TIMESTAMP_LENGTH));
       } catch {
         // What cannot be read names nothing.
       }

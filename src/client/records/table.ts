@@ -1,3 +1,4 @@
+import { isSame } from '../bytes.ts';
 import { Pacer } from '../waiting.ts';
 import { Collection } from './collection.ts';
 import { areSame, entryOf, type Fields, type RecordKey, type Write } from './format.ts';
@@ -47,6 +48,10 @@ export class Table {
     for (const page of this.pages()) page.release();
   }
 
+  holds({ collection, bytes }: Page): boolean {
+    return this.collection(collection).pages.some((own) => isSame(own.bytes, bytes));
+  }
+
   /** Takes the page as it is, unless the table has one of its rows already. */
   adopt(page: Page): boolean {
     const collection = this.collection(page.collection);
@@ -65,7 +70,7 @@ export class Table {
     const pacer = new Pacer();
     for (const { changed } of this.collections.values()) {
       for (const [id, { row }] of changed) {
-        if (merging) row.texts &&= row.texts.map((text) => (text.isWorthFolding ? text.folded(merging) : text));
+        if (merging) row.texts &&= row.texts.map(merging.foldIfGrown);
         bytes += sizeOfRow([id, row]);
         if (pacer.isDue) await pacer.pause();
       }

@@ -2,8 +2,6 @@
 import type { Log } from '../log/log.ts';
 import type { Outbox } from '../sync/outbox.ts';
 
-const MOST_UNFOLDED = 200;
-
 /** The edits that one writer numbered from `from`, up to and without `to`. */
 export type Run = [writer: string, from: number, to: number];
 
@@ -20,8 +18,10 @@ export interface UnsentMerger {
 
 /** What `syncline/yjs` knows of updates. Without it, text is passed on as it is. */
 export interface TextMerging {
-  /** Returns updates that give the same document, and hold nothing that was deleted from it. */
-  fold(updates: Uint8Array[]): Uint8Array[];
+  /** Returns a text that gives the same document, and holds nothing that was deleted from it. */
+  fold(text: Text): Text;
+  /** Folding takes time with the whole text, so this leaves it as it is until the later updates are a good part of that. */
+  foldIfGrown(text: Text): Text;
   /** Returns what makes one message of each text's unsent edits, before an upload. */
   mergerFor(log: Log): UnsentMerger;
   /** The characters that the updates insert. */
@@ -65,18 +65,6 @@ export class Text {
 
   get bytes(): number {
     return this.updates.reduce((sum, { length }) => sum + length, 0);
-  }
-
-  /** Folding takes time with the whole text, so it waits until the later updates are a good part of that. */
-  get isWorthFolding(): boolean {
-    const { length } = this.updates;
-    return length > MOST_UNFOLDED || (length > 1 && this.bytes > 1.25 * (this.updates[0] as Uint8Array).length);
-  }
-
-  folded({ fold }: TextMerging): Text {
-    const text = new Text(this.field, this.since);
-    text.add({ ...this.whole(), updates: fold(this.updates) });
-    return text;
   }
 
   /** One edit that stands for them all. */

@@ -4,7 +4,7 @@ import { compare, type Filter, filterOf, keyOfValue, type Value, valueIn } from 
 import { entryOf, type Fields, isPlainObject } from './format.ts';
 import type { Page } from './page.ts';
 import type { Computation } from './queries.ts';
-import { columnOf, rowsPassing } from './scan.ts';
+import { scanPage } from './scan.ts';
 import type { Total, TotalsOptions } from './types.ts';
 import { deepFreeze, type View } from './view.ts';
 
@@ -63,12 +63,11 @@ export function totals(view: View, collection: string, plan: TotalsPlan): Comput
     [counted, pages] = [loose, slices.map(({ page }) => page)];
     tallies.clear();
     add(undefined, 0, 0);
-    const wanted = [by, sum].filter((field) => field !== undefined);
     for (const slice of slices) {
-      const rows = rowsPassing(slice, tests, wanted);
-      const [keys = [], amounts = []] = [by, sum].map((field) =>
-        field === undefined || rows.length === 0 ? [] : columnOf(slice.page, field),
-      );
+      const {
+        rows,
+        columns: [keys = [], amounts = []],
+      } = scanPage(slice, tests, [by, sum]);
       for (const row of rows) add(keys[row], 1, amounts[row]);
     }
     for (const [id, fields] of loose) addRecord(id, fields, 1);

@@ -12,7 +12,7 @@ import {
 } from './format.ts';
 import { END_OF_TIME } from './page.ts';
 import { addWrite, copyOfRow, fieldsOf, type Row as MergedRow } from './row.ts';
-import { rowsPassing } from './scan.ts';
+import { scanPage } from './scan.ts';
 import type { Table } from './table.ts';
 import { type Trashed, trashedOf } from './trash.ts';
 import type { Row } from './types.ts';
@@ -113,7 +113,7 @@ export class View {
   *ids(collection: string): Generator<string> {
     const { loose, slices } = this.parts(collection);
     for (const [id, fields] of loose) if (fields) yield id;
-    for (const slice of slices) for (const row of rowsPassing(slice, [], [])) yield slice.page.ids[row] as string;
+    for (const slice of slices) for (const row of scanPage(slice, [], []).rows) yield slice.page.ids[row] as string;
   }
 
   collections(): string[] {
