@@ -78,3 +78,17 @@ test('a short password cannot be chosen anywhere, and one that is already set st
     expect([status, bytes.toString()]).toEqual([400, expect.stringContaining('at least 8 characters')]);
   }
 });
+
+test('a tenant is told that it has no room for a group only while its live ones fill the quota', async () => {
+  const tenant = await world.addTenant({ quota: { maxGroups: 2 } });
+  async function kinds() {
+    const { body } = await world.admin.request('GET', `/v1/admin/tenants/${tenant.name}/status`);
+    return body.troubles.map(({ kind }) => kind);
+  }
+  await tenant.putKeyring('first', 0, 'opaque');
+  expect(await kinds()).toEqual([]);
+  await tenant.putKeyring('second', 0, 'opaque');
+  expect(await kinds()).toEqual(['no-more-budgets']);
+  await tenant.request('DELETE', tenant.groupPath('first'));
+  expect(await kinds()).toEqual([]);
+});

@@ -1,6 +1,6 @@
 -- The tenant with a name or, without one, each tenant that is served and needs a look.
 WITH tenant AS (
-  SELECT tenants.id, tenants.name, tenants.max_bytes, tenants.max_groups, tenants.claimed_by_visitor,
+  SELECT tenants.id, tenants.name, tenants.max_bytes, tenants.max_groups, tenants.group_bound, tenants.claimed_by_visitor,
     tenants.bank_sync IS NOT NULL AS has_bank_sync, coalesce(openid.client_secret = $(noSecret), false) AS lacks_secret
   FROM tenants LEFT JOIN openid_settings AS openid ON openid.tenant_id = tenants.id
   WHERE tenants.name = $(name) OR ($(name)::text IS NULL AND NOT tenants.suspended)
@@ -27,7 +27,7 @@ WITH tenant AS (
 )
 SELECT tenant.name, coalesce(stored.live_share, 0) AS "liveShare", coalesce(stored.kept_share, 0) AS "keptShare",
   -- Many hosts give a household just as many budgets as it has, so this is told only about one tenant.
-  CASE WHEN $(name)::text IS NULL OR tenant.max_groups IS NULL THEN false
+  CASE WHEN $(name)::text IS NULL OR tenant.max_groups IS NULL OR tenant.group_bound < tenant.max_groups THEN false
     ELSE (SELECT used.groups FROM tenant_usage AS used WHERE used.tenant_id = tenant.id) >= tenant.max_groups
   END AS "hasAllGroups",
   tenant.claimed_by_visitor AS "isClaimedByVisitor", tenant.lacks_secret AS "lacksSecret",
