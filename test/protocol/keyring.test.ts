@@ -259,6 +259,13 @@ test.each([
     ada,
     'ada:manage bob:write cy:read',
   ]),
+  [
+    'a promoted member has left and come back as a reader',
+    couple.setAccess(ada, bob, 'manage'),
+    couple.leave(bob).admit(ada, bob, 'read'),
+    ada,
+    'ada:manage bob:read',
+  ],
   ['two managers remove each other', twoManagers.remove(ada, bob), twoManagers.remove(bob, ada), cy, 'cy:manage'],
   ['a reader merges', base.rotate(ada), base.rotate(bob), cy, 'ada:manage bob:write cy:read (write) due'],
   ['both sides change one passphrase', changed(passphrase), changed(passphrase), recovery, 'recovery'],
@@ -295,6 +302,26 @@ test('a writer may merge away a member who left under an earlier key, but not on
   const [current, impostor] = [managed.admit(cy, eve, 'read').remove(ada, cy), newPerson('eve')];
   const staged = managed.admit(cy, impostor, 'read').leave(impostor).leave(cy);
   expect(await needs(current, current.merge(staged, bob))).toBe(true);
+});
+
+test("a writer may not merge away a manager with the manager's old key", async () => {
+  const laterAda = renewed(ada);
+  const current = base.rotate(laterAda, { renew: [laterAda.renewal] });
+  expect(await needs(current, current.merge(base.admit(ada, eve, 'manage').leave(ada), bob))).toBe(true);
+});
+
+test('a promotion that a restore has lost gives no right to a member who was demoted since', async () => {
+  const current = base.setAccess(ada, bob, 'read');
+  expect(await needs(current, current.merge(twoManagers.remove(bob, ada), bob))).toBe(true);
+});
+
+test("a reader who joins a fork under a manager's name gets neither the name nor the level", async () => {
+  const dan = newPerson('dan');
+  const current = base.join(invitation, eve).admit(ada, dan, 'write').setAccess(ada, dan, 'manage');
+  const staged = base.join(invitation, { ...eve, user: 'dan' }).merge(current, bob);
+  const { slots } = (await read(staged)).head;
+  expect(slots.filter(({ user }) => user === 'dan')).toMatchObject([{ id: id(dan) }]);
+  expect(slots.map((slot) => slot.id)).not.toContain(id(eve));
 });
 
 describe('a keyring whose text was changed', () => {

@@ -2,7 +2,6 @@
 import type { Access } from '../headers.ts';
 import { check, type LinkBody, type Slot } from './link.ts';
 import {
-  afterUpkeep,
   checked,
   findSlot,
   isInvitation,
@@ -10,6 +9,7 @@ import {
   isMember,
   isSecret,
   mayWrite,
+  memberOf,
   rankOf,
   type Step,
   withManager,
@@ -44,76 +44,65 @@ export function linksSince(other: Link, head: Link): Link[] {
   return [...historyOf(head)].filter(({ id }) => !known.has(id)).sort((a, b) => a.depth - b.depth);
 }
 
-/** The members whom a link names by `ids`, as they were before it. */
-export function membersNamed({ parents: [parent], body }: Link, ids: (string | undefined)[] = []): Slot[] {
-  const slots = ids.some(Boolean) ? afterUpkeep(parent?.slots ?? [], { renew: body.renew }) : [];
-  return slots.filter((slot) => isMember(slot) && ids.includes(slot.id));
-}
-
-/** The members whom a manager removes with this link, or gives another level. */
-export function membersRuledBy(link: Link): Slot[] {
-  const { by, remove = [], setAccess } = link.body;
-  return membersNamed(link, [...remove.filter((id) => id !== by), setAccess?.id]);
-}
-
 /** What one side of a fork accepts of the other. */
 interface Standing {
   /** The highest level that a slot may have, by its id. A slot with none ends. */
   levels: Map<string, Access | undefined>;
-  /** The levels that standing managers have given, by user. */
+  /** The member whom a key stands for. On a fork, its holder could join under any name. */
+  members: Map<string, string | undefined>;
+  /** The levels that standing managers have given, by user, since the other side may have renewed their key. */
   granted: Map<string | undefined, Access>;
 }
 
 /** Follows the links that only `side` has, and counts of each what its author could also have done on `other`. */
 export function standingOn(other: Link, side: Link): Standing {
   const known = new Set([...historyOf(other)].flatMap(({ origins }) => [...origins.keys()]));
-  const ruled = new Set(
-    linksSince(side, other)
-      .flatMap(membersRuledBy)
-      .map(({ user }) => user),
-  );
-  const { levels, granted }: Standing = {
-    levels: new Map(other.slots.map(({ id, access }) => [id, access])),
-    granted: new Map(),
-  };
-  for (const link of linksSince(other, side)) {
-    for (const [id, origin] of link.origins) {
+  const rivals = linksSince(side, other);
+  const ruled = new Set(rivals.flatMap((link) => link.ruled ?? []));
+  const joined = new Set(rivals.flatMap(({ body }) => body.add?.map(memberOf)));
+  const levels: Standing['levels'] = new Map(other.slots.map(({ id, access }) => [id, access]));
+  const members = new Map(other.slots.map((slot) => [slot.id, memberOf(slot)]));
+  const granted: Standing['granted'] = new Map();
+  for (const { origins, slots, body } of linksSince(other, side)) {
+    for (const [id, origin] of origins) {
+      // Joining with another key must not undo a removal or a demotion.
       if (!origin || known.has(id) || ruled.has(origin.newMember)) continue;
       const { sponsor, needed = levels.get(sponsor) } = origin;
       levels.set(id, rankOf(levels.get(sponsor)) >= rankOf(needed) ? needed : undefined);
+      members.set(id, origin.needed ? origin.newMember : members.get(sponsor));
     }
-    const { by, setAccess } = link.body;
-    const [member] = membersNamed(link, [setAccess?.id]);
-    if (!setAccess || !member || ruled.has(member.user) || levels.get(by) !== 'manage') continue;
-    granted.set(member.user, setAccess.access);
-    if (levels.get(member.id)) levels.set(member.id, higher(levels.get(member.id), setAccess.access));
+    const target = findSlot(slots, body.setAccess?.id);
+    if (!target || levels.get(body.by) !== 'manage' || ruled.has(target.user) || joined.has(target.user)) continue;
+    granted.set(target.user, target.access);
+    if (levels.get(target.id)) levels.set(target.id, higher(levels.get(target.id), target.access));
   }
-  return { levels, granted };
+  return { levels, members, granted };
 }
 
 const lower = (a: Access | undefined, b: Access | undefined) => (rankOf(a) < rankOf(b) ? a : b);
 const higher = (a: Access | undefined, b: Access | undefined) => (rankOf(a) > rankOf(b) ? a : b);
 
+/** The slots of `side` that `other` accepts, and the promotions among its members. */
+function acceptedOf(side: Link, other: Link) {
+  const { levels, members, granted } = standingOn(other, side);
+  const slots = side.slots.flatMap((slot) => {
+    const access = lower(slot.access, levels.get(slot.id));
+    return access && members.get(slot.id) === memberOf(slot) ? { ...slot, access } : [];
+  });
+  const promotionOf = (user: string | undefined) =>
+    lower(granted.get(user), side.slots.find((slot) => memberOf(slot) === user)?.access);
+  return { slots, promotionOf };
+}
+
 /** The slots that a fork leaves. */
 export function survivorsOf(a: Link, b: Link): readonly Slot[] {
-  const granted: Standing['granted'] = new Map();
-  const survivors = (side: Link, other: Link) => {
-    const standing = standingOn(other, side);
-    for (const { user, access } of side.slots.filter(isMember)) {
-      const level = lower(access, standing.granted.get(user));
-      if (level) granted.set(user, level);
-    }
-    return side.slots.flatMap((slot) => {
-      const access = lower(slot.access, standing.levels.get(slot.id));
-      return access ? { ...slot, access } : [];
-    });
-  };
+  const [ofA, ofB] = [acceptedOf(a, b), acceptedOf(b, a)];
+  const slots = distinct([...ofA.slots, ...ofB.slots]).map((slot) => {
+    const promotion = ofA.promotionOf(memberOf(slot)) ?? ofB.promotionOf(memberOf(slot));
+    return { ...slot, access: higher(slot.access, promotion) as Access };
+  });
   const demoted = new Set([...demotedSince(a, b), ...demotedSince(b, a)]);
   const managers = new Set([...a.slots, ...b.slots].filter(isManager).map(({ user }) => user));
-  // A level goes by the user, since the other side may have renewed their key.
-  const slots = distinct([...survivors(a, b), ...survivors(b, a)]).map((slot) =>
-    isMember(slot) ? { ...slot, access: higher(slot.access, granted.get(slot.user)) as Access } : slot,
-  );
   // Whom one side has made a manager comes before the oldest.
   const withHeir = withManager(slots, ({ user }) => managers.has(user) && !demoted.has(user));
   return withoutOrphans(withManager(withHeir, ({ user }) => !demoted.has(user)));

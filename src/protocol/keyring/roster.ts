@@ -20,6 +20,8 @@ export interface Origin {
 export interface Step extends Roster {
   /** Of the slots that the link has added, each after its sponsor. */
   origins: Map<string, Origin | undefined>;
+  /** The users whom a manager has removed with it, or given another level. */
+  ruled?: (string | undefined)[];
 }
 
 export const rankOf = (access: Access | undefined) => (access ? ACCESS_LEVELS.indexOf(access) : -1);
@@ -28,6 +30,7 @@ export const isMember = (slot: Slot | undefined) => slot?.kind === 'member';
 export const isInvitation = (slot: Slot | undefined) => slot?.kind === 'invitation';
 export const isSecret = (slot: Slot) => !isMember(slot) && !isInvitation(slot);
 export const isManager = (slot: Slot | undefined) => slot?.access === 'manage' && !isInvitation(slot);
+export const memberOf = (slot: Slot | undefined) => (isMember(slot) ? slot?.user : undefined);
 export const findSlot = (slots: readonly Slot[], id: string | undefined) => slots.find((slot) => slot.id === id);
 
 /** Each link copies the slots, so their number bounds the work. Two full groups that are merged stay below it. */
@@ -101,11 +104,13 @@ export function nextStep(before: Roster, body: Change & Pick<LinkBody, 'by' | 'k
     renewed.add(id);
     origins.set(id, { sponsor: from });
   }
-  for (const slot of add)
-    origins.set(slot.id, { sponsor: by, needed: author.access, newMember: isMember(slot) ? slot.user : undefined });
+  for (const slot of add) origins.set(slot.id, { sponsor: by, needed: author.access, newMember: memberOf(slot) });
   const ids = new Set(slots.map(({ id }) => id));
   const hasEnded = before.slots.some(({ id }) => !ids.has(id));
-  return checked({ slots, origins, isRotationDue: !key && (before.isRotationDue || hasEnded) });
+  const ruled = [...removed.filter((slot) => slot !== author), findSlot(current, setAccess?.id)]
+    .map(memberOf)
+    .filter(Boolean);
+  return checked({ slots, origins, ruled, isRotationDue: !key && (before.isRotationDue || hasEnded) });
 }
 
 const mayRemove = (author: Slot, slot: Slot) =>
