@@ -154,6 +154,43 @@ test('totals keep the rows that have not changed, and have one row for no record
   expect([totals()[0].sum, totals()[1] === before[1]]).toEqual([5, true]);
 });
 
+const { MAX_VALUE } = Number;
+const ordersOf = (list) =>
+  list.length < 2 ? [list] : list.flatMap((one, at) => ordersOf(list.toSpliced(at, 1)).map((rest) => [one, ...rest]));
+
+test.each([
+  [[1e16, 1, 1e-16], 10_000_000_000_000_002],
+  [[1e32, 2 ** 53, -1], 1e32],
+  [[1, 2 ** -53, -1e-40], 1],
+  [[MAX_VALUE, MAX_VALUE, -MAX_VALUE], MAX_VALUE],
+  [[MAX_VALUE, MAX_VALUE, -MAX_VALUE, -MAX_VALUE, 0.1], 0.1],
+  [[-MAX_VALUE, -MAX_VALUE, 1], Number.NEGATIVE_INFINITY],
+])('the sum of %j is %d in every order, and after another amount has come and gone', async (amounts, sum) => {
+  const [db, orders] = [await openRecords(await offlineReplica()), ordersOf(amounts)];
+  const totals = db.totals('c', { by: 'key', sum: 'n' });
+  totals.subscribe(() => {});
+  const sums = () => [...new Set(totals.get().map((total) => total.sum))];
+  await db.batch((batch) =>
+    orders.map((order, key) => order.map((n, at) => batch.set('c', `${key} ${at}`, { key, n }))),
+  );
+  expect(sums()).toEqual([sum]);
+  await db.batch((batch) => orders.map((_, key) => batch.set('c', `${key}`, { key, n: 0.3 })));
+  await db.batch((batch) => orders.map((_, key) => batch.delete('c', `${key}`)));
+  expect(sums()).toEqual([sum]);
+});
+
+test('a sum of mixed sizes is the number nearest to the exact one', async () => {
+  const db = await openRecords(await offlineReplica());
+  const amount = fc.tuple(fc.integer({ min: -3, max: 3 }), fc.constantFrom(0, 1, 52, 53, 54, 106, 107, 160, 996, 1000));
+  const lists = fc.sample(fc.array(amount, { minLength: 1, maxLength: 6 }), { seed: 1, numRuns: 500 });
+  const amounts = lists.map((list) => list.map(([times, power]) => BigInt(times) << BigInt(power)));
+  await db.batch((batch) =>
+    amounts.map((list, key) => list.map((n, at) => batch.set('c', `${key} ${at}`, { key, n: Number(n) }))),
+  );
+  const totals = db.totals('c', { by: 'key', sum: 'n' }).get();
+  expect(totals.map(({ sum }) => sum)).toEqual(amounts.map((list) => Number(list.reduce((a, b) => a + b))));
+});
+
 test.each([
   ['query', { where: { a: { in: 'x' } } }, 'where.a.in must be an array'],
   ['query', { where: { a: { contains: 5 } } }, 'where.a.contains must be text'],

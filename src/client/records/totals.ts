@@ -5,6 +5,7 @@ import { entryOf, type Fields, isPlainObject } from './format.ts';
 import type { Page } from './page.ts';
 import type { Computation } from './queries.ts';
 import { scanPage } from './scan.ts';
+import { addTo, nearestTo, type Sum } from './sum.ts';
 import type { Total, TotalsOptions } from './types.ts';
 import { deepFreeze, type View } from './view.ts';
 
@@ -20,35 +21,18 @@ export function totalsPlanOf(options: TotalsOptions): TotalsPlan {
   return { ...filter, key: `totals ${JSON.stringify([filter.key, by, sum])}`, by, sum };
 }
 
-/**
- * Adds to a sum that is kept as parts, smallest first. What an addition rounds off becomes a part of its own, so taking an
- * amount away again leaves no error behind. This is Shewchuk's method.
- */
-function addExactly(parts: number[], amount: number): void {
-  let [sum, kept] = [amount, 0];
-  for (const part of parts) {
-    const rounded = sum + part;
-    const taken = rounded - sum;
-    const error = sum - (rounded - taken) + (part - taken);
-    if (error) parts[kept++] = error;
-    sum = rounded;
-  }
-  parts[kept++] = sum;
-  if (parts.length > kept) parts.length = kept;
-}
-
 export function totals(view: View, collection: string, plan: TotalsPlan): Computation<Total<Value>> {
   const { matches, tests, by, sum } = plan;
-  const tallies = new Map<unknown, { key: Value; count: number; parts: number[] }>();
+  const tallies = new Map<unknown, Sum & { key: Value; count: number }>();
   /** Each record is counted with its fields in `counted`, or else with those in `pages`. */
   let [counted, pages] = [new Map<string, Fields | undefined>(), [] as Page[]];
   let shown = new Map<unknown, Total<Value>>();
 
   function add(key: Value, count: number, amount: Value): void {
     const name = keyOfValue(key);
-    const tally = entryOf(tallies, name, () => ({ key, count: 0, parts: [] }));
+    const tally = entryOf(tallies, name, () => ({ key, count: 0, parts: [], huge: 0 }));
     tally.count += count;
-    if (typeof amount === 'number') addExactly(tally.parts, count * amount);
+    if (typeof amount === 'number') addTo(tally, count * amount);
     if (tally.count === 0 && by !== undefined) tallies.delete(name);
   }
 
@@ -77,22 +61,23 @@ export function totals(view: View, collection: string, plan: TotalsPlan): Comput
     update(changed) {
       const saved = view.table.collections.get(collection);
       const now = saved?.pages ?? [];
-      const isFollowed = changed && now.length === pages.length && now.every((page, at) => page === pages[at]);
-      for (const id of isFollowed ? changed : []) {
-        const fields = view.fields({ collection, id });
-        addRecord(id, counted.has(id) ? counted.get(id) : saved?.pagedFields(id), -1);
-        addRecord(id, fields, 1);
-        counted.set(id, fields);
+      if (changed && now.length === pages.length && now.every((page, at) => page === pages[at])) {
+        for (const id of changed) {
+          const fields = view.fields({ collection, id });
+          addRecord(id, counted.has(id) ? counted.get(id) : saved?.pagedFields(id), -1);
+          addRecord(id, fields, 1);
+          counted.set(id, fields);
+        }
+      } else {
+        scan();
       }
-      // Nothing can be taken away from a sum that has overflowed.
-      if (!isFollowed || [...tallies.values()].some(({ parts }) => !parts.every(Number.isFinite))) scan();
       return true;
     },
     read() {
       const before = shown;
       shown = new Map();
-      for (const [name, { key, count, parts }] of tallies) {
-        const [known, sum] = [before.get(name), parts.reduce((total, part) => total + part, 0)];
+      for (const [name, tally] of tallies) {
+        const [known, { key, count }, sum] = [before.get(name), tally, nearestTo(tally)];
         shown.set(name, known?.count === count && known.sum === sum ? known : deepFreeze({ key, count, sum }));
       }
       return [...shown.values()].sort((a, b) => compare(a.key, b.key));
