@@ -32,6 +32,20 @@ test('the pages of one query share one scan, however many are read, and each fol
   expect([scans.mock.calls.length, listener.mock.calls.length]).toEqual([1, 1]);
 });
 
+test('pages that other queries have pushed out catch up when they are read again, and then follow changes', async () => {
+  const db = await launchWith(manyRows);
+  const page = (offset) => db.query('c', { orderBy: 'n', offset, limit: 1 });
+  const [first, second, listener] = [page(0), page(1), vi.fn()];
+  expect([first, second].flatMap(idsOf)).toEqual(['m0', 'm1']);
+  for (const id of numbered(300)) db.query('c', { where: { id } });
+  await db.delete('c', 'm0');
+  const third = page(2);
+  expect([third, first].flatMap(idsOf)).toEqual(['m3', 'm1']);
+  second.subscribe(listener);
+  await db.delete('c', 'm1');
+  expect([[first, second, third].flatMap(idsOf), listener.mock.calls.length]).toEqual([['m2', 'm3', 'm4'], 1]);
+});
+
 test('totals follow edits without reading the other records again', async () => {
   const db = await launchWith(manyRows);
   const totals = db.totals('c', { by: 'key', sum: 'n' });

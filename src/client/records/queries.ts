@@ -29,13 +29,15 @@ export interface Computation<Item> {
 
 /** What the queries share that differ only in their windows, so that the next page needs no scan and no sort. */
 interface Source {
-  name: string;
+  key: string;
   collection: string;
   computation: Computation<unknown>;
   /** Undefined if the collection has to be scanned. */
   changedIds?: Set<string> | undefined;
   /** Rises whenever the result may have changed. */
   version: number;
+  /** Those that are followed. Without any, it hears of no changes. */
+  queries: Set<Query>;
 }
 
 interface Query extends Live<unknown> {
@@ -50,11 +52,13 @@ export function createQueries(report: Report) {
   const followed = new Set<Query>();
   /** The least recently used comes first. */
   const idle = new Set<Query>();
-  const findSource = (test: (source: Source) => boolean) => [...followed].find(({ source }) => test(source))?.source;
+  const sources = new Map<string, Source>();
 
   function use(query: Query, isIdle: boolean): void {
     entryOf(byKey, query.key, () => query);
     followed.add(query);
+    entryOf(sources, query.source.key, () => query.source);
+    query.source.queries.add(query);
     idle.delete(query);
     if (isIdle) idle.add(query);
     const [oldest] = idle;
@@ -62,7 +66,11 @@ export function createQueries(report: Report) {
     idle.delete(oldest);
     followed.delete(oldest);
     if (byKey.get(oldest.key) === oldest) byKey.delete(oldest.key);
-    if (!findSource((source) => source === oldest.source)) oldest.source.changedIds = undefined;
+    const { source } = oldest;
+    source.queries.delete(oldest);
+    if (source.queries.size > 0) return;
+    source.changedIds = undefined;
+    if (sources.get(source.key) === source) sources.delete(source.key);
   }
 
   function createQuery(key: string, source: Source, window: Window): Query {
@@ -121,16 +129,12 @@ export function createQueries(report: Report) {
     /** The same collection, `name` and `window` give the same query. */
     live<Item>(collection: string, name: string, begin: () => Computation<Item>, window: Window = []): Live<Item> {
       checkArgument(typeof collection === 'string', 'collection must be a string.');
-      const key = window + name + collection;
-      const known = byKey.get(key);
+      const key = name + collection;
+      const known = byKey.get(window + key);
       if (known) use(known, idle.has(known));
-      const isSame = (source: Source) => source.name === name && source.collection === collection;
-      return (known ??
-        createQuery(
-          key,
-          findSource(isSame) ?? { name, collection, computation: begin(), version: 0 },
-          window,
-        )) as Live<Item>;
+      const source = () =>
+        sources.get(key) ?? { key, collection, computation: begin(), version: 0, queries: new Set<Query>() };
+      return (known ?? createQuery(window + key, source(), window)) as Live<Item>;
     },
 
     /** `shown` are those of the `written` records that may now show otherwise. */
