@@ -4,6 +4,7 @@ import { sql, type TenantQueries } from '../../db/statements/statements.ts';
 import { allKeysOf, currentKeysOf, renewalsFrom } from '../../protocol/keyring/account.ts';
 import { type Chain, readChain } from '../../protocol/keyring/chain.ts';
 import { ACCOUNT_NAME, type Renewal } from '../../protocol/keyring/link.ts';
+import { KiB, MiB } from '../../protocol/limits.ts';
 import { Problem, quote } from '../../protocol/problem.ts';
 import { fromUtf8 } from '../../protocol/text.ts';
 import { lockTenant } from '../../tenants/tenants.ts';
@@ -80,7 +81,11 @@ async function judge(db: TenantQueries, user: string, offer: Offer) {
 }
 
 /** By an account's tag and one of its keys. Every member of a group asks for these, and each takes reading a whole account. */
-const knownRenewals = new LRUCache<string, Renewal[]>({ maxSize: 10_000, sizeCalculation: ({ length }) => length + 1 });
+const knownRenewals = new LRUCache<string, Renewal[]>({
+  maxSize: 4 * MiB,
+  maxEntrySize: 256 * KiB,
+  sizeCalculation: (renewals, key) => key.length + JSON.stringify(renewals).length,
+});
 
 async function readRenewals(db: TenantQueries, user: string, key: string): Promise<Renewal[]> {
   const { tag, keyring } = await readAccountKeyring(db, user);
