@@ -1,13 +1,15 @@
 /** Most tenants have many small groups, so the work on them must not pay a transaction or a write for each. */
 import { randomBytes } from 'node:crypto';
+import { buffer } from 'node:stream/consumers';
 import { afterEach, expect, test, vi } from 'vitest';
 import { exportTenant } from '../../src/maintenance/archive/export.ts';
+import { decodeFrames, encodeFrames } from '../../src/maintenance/archive/frames.ts';
 import { emptyTrash } from '../../src/maintenance/trash.ts';
 import { verify } from '../../src/maintenance/verify/verify.ts';
 import { message, messages } from '../support/messages.ts';
 import { roundTripsOf } from '../support/round-trips.ts';
 import { useServer } from '../support/server.ts';
-import { exportBytes, importInto, rowsOf } from './archives.ts';
+import { exportBytes, importInto, inChunks, rowsOf } from './archives.ts';
 
 const world = useServer({ SYNCLINE_PURGE_SECONDS: '0' });
 
@@ -102,6 +104,33 @@ test('an import stages small groups together, also around a large one and one wi
       expect((await target.get(name, part)).body).toEqual((await source.get(name, part)).body);
   }
   expect((await target.get(NAMES[5], '/attachments/photo/chunks/0')).bytes.toString()).toBe('pixels');
+});
+
+/** The same archive, in which each log's only message has an unknown field that brings it to 2 MiB. */
+async function* padded(archive) {
+  const varint = (value) => [value | 0x80, (value >> 7) | 0x80, (value >> 14) | 0x80, value >> 21];
+  for await (const { type, payload } of decodeFrames(inChunks(archive))) {
+    const head = [0x0a, ...varint(2 ** 21), ...payload.subarray(2), 0x22, ...varint(2 ** 21 - payload.length - 3)];
+    yield { type, payload: type === 'M' ? Buffer.concat([Buffer.from(head)], 2 ** 21 + 5) : payload };
+  }
+}
+
+test('an import keeps no group waiting whose frames are large, however little of them it stores', async () => {
+  const [source, target] = [await world.addTenant(), await world.addTenant()];
+  for (const name of NAMES.slice(0, 3)) await source.sync(name, { messages: messages(1) });
+  const archive = await buffer(encodeFrames(padded(await exportBytes(world.db, source))));
+
+  expect(await transactionsWith('staging/stage-group', () => importInto(world.db, target, archive))).toBe(3);
+  expect((await target.pullAll(NAMES[2])).messages).toEqual(messages(1));
+});
+
+test("an import sends a large keyring's versions one at a time", async () => {
+  const [source, target] = [await world.addTenant(), await world.addTenant()];
+  for (const version of [0, 1, 2]) await source.putKeyring('notes', version, randomBytes(300_000));
+  const archive = await exportBytes(world.db, source);
+
+  expect(await transactionsWith('keyrings/insert', () => importInto(world.db, target, archive))).toBe(3);
+  expect((await target.get('notes', '/keyring')).body).toEqual((await source.get('notes', '/keyring')).body);
 });
 
 test('an import stores small attachments in one transaction, and one of several chunks in its own', async () => {

@@ -4,7 +4,6 @@ import type { TenantScope } from '../../groups/scope.ts';
 import { type Staging, storeLog } from '../../groups/staging.ts';
 import { KiB } from '../../protocol/limits.ts';
 import type { Page } from '../../protocol/page.ts';
-import { storedBytes } from '../../sync/stored-page.ts';
 import type { ArchiveProgress, Entry } from './entries.ts';
 import { storeAttachments } from './store-attachments.ts';
 
@@ -12,6 +11,9 @@ type GroupEntry = Entry & { kind: 'group' };
 
 const MAX_WAITING_GROUPS = 32;
 const MAX_WAITING_BYTES = 256 * KiB;
+
+const keyringBytesOf = ({ keyringVersions }: GroupEntry) =>
+  keyringVersions.reduce((sum, { keyring }) => sum + keyring.length, 0);
 
 interface Listeners {
   progress: ArchiveProgress | undefined;
@@ -26,6 +28,7 @@ export function receiveGroups(scope: TenantScope, staging: Staging, { progress, 
   async function flush(): Promise<void> {
     if (waiting.length === 0) return;
     const entries = waiting.splice(0);
+    const areKeyringsSmall = entries.reduce((sum, entry) => sum + keyringBytesOf(entry), 0) <= MAX_WAITING_BYTES;
     waitingBytes = 0;
     const groupIds = await staging.addAppGroups(entries.map(({ name }) => name));
     const staged = entries.map((entry, at) => ({ entry, groupId: groupIds[at] as number }));
@@ -34,7 +37,9 @@ export function receiveGroups(scope: TenantScope, staging: Staging, { progress, 
         insertKeyring.query({ groupId, ...version, replacedAt: keyringVersions[at + 1]?.createdAt }),
       ),
     );
-    if (keyrings.length > 0) await db.batch(...keyrings);
+    // A round trip holds several copies of all that it sends.
+    if (!areKeyringsSmall) for (const keyring of keyrings) await db.run(keyring);
+    else if (keyrings.length > 0) await db.batch(...keyrings);
     const fills = staged.map(async ({ entry, groupId }) => {
       await storeAttachments(db, groupId, entry.attachments);
       onStored(entry, groupId, await storeLog(scope, groupId, entry.pages, progress?.add));
@@ -47,7 +52,7 @@ export function receiveGroups(scope: TenantScope, staging: Staging, { progress, 
   return {
     /** Reads the entry to its end, but may leave it waiting for `flush`. */
     async add(entry: GroupEntry): Promise<void> {
-      for (const { keyring } of entry.keyringVersions) waitingBytes += keyring.length;
+      waitingBytes += keyringBytesOf(entry);
       const room = entry.attachmentCount > 0 ? 0 : MAX_WAITING_BYTES - waitingBytes;
       const { pages, bytes, isWhole } = await readAhead(entry.pages, room);
       waiting.push({ ...entry, pages });
@@ -64,14 +69,17 @@ async function readAhead(source: Entry['pages'], room: number) {
     yield* source;
   })();
   const read: Page[] = [];
-  while (storedBytes(read) < room) {
+  let bytes = 0;
+  while (bytes < room) {
     const { done, value } = await rest.next();
-    if (done) return { pages: read, bytes: storedBytes(read), isWhole: true };
+    if (done) return { pages: read, bytes, isWhole: true };
     read.push(value);
+    // A page keeps its whole frame in memory, which may hold far more than its messages.
+    bytes += value.source.byteLength;
   }
   async function* pages() {
     yield* read.splice(0);
     yield* rest;
   }
-  return { pages: pages(), bytes: storedBytes(read), isWhole: false };
+  return { pages: pages(), bytes, isWhole: false };
 }
