@@ -158,15 +158,13 @@ test("a renewed member's account is read once for all who ask, and again when it
   expect(await ask()).toEqual({ renew: [second.renewal, third.renewal], reads: 1 });
 });
 
-test('renewals are remembered only up to a bound in bytes, however few they are', async () => {
-  const { ada, bob } = await addUsers(world, ['ada', 'bob']);
-  const { group } = await addSharedGroup(ada, [bob, 'write']);
+test("a renewal is refused if it is padded, since it would fill the keyrings of the user's groups", async () => {
+  const { bob } = await addUsers(world, ['bob']);
   const { keys, renewal } = renewed(bob);
-  const signatures = [...renewal.signatures, ...Array(3000).fill('x'.repeat(200))];
+  const signatures = [...renewal.signatures, 'x'.repeat(200)];
   const { account } = renewed(bob, { account: { ...keys, user: bob.user, renewals: [{ ...renewal, signatures }] } });
-  expectOk(await bob.putAccount(account));
-
-  const ask = async () => expect((await ada.get(group, '/keyring')).body.upkeep.renew).toHaveLength(1);
-  await ask();
-  expect((await roundTripsOf(ask)).flat()).toContain('accounts/find');
+  expect((await bob.putAccount(account)).body).toMatchObject({
+    code: 'invalid-request',
+    detail: expect.stringContaining('damaged'),
+  });
 });

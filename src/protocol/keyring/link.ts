@@ -128,7 +128,9 @@ const shape = (tests: Record<string, Test>) => (value: unknown) =>
 // The server's schema library would double the browser bundle.
 const KEYS = { id: isKey, wrapKey: isKey };
 const isAccess = oneOf(ACCESS_LEVELS);
-const isRenewal = shape({ ...KEYS, from: isKey, signatures: listOf(isName) });
+// Every group of the user takes a renewal in, so it may hold nothing more.
+const isPair: Test = (value) => listOf(isName)(value) && (value as string[]).length === 2;
+const isRenewal = shape({ ...KEYS, from: isKey, signatures: isPair });
 const isSlot = shape({
   ...KEYS,
   kind: oneOf(SLOT_KINDS),
