@@ -101,26 +101,6 @@ export class Queue {
   }
 }
 
-/**
- * Yields the result of `work` for each index from `first` to `last`, in order, with up to `width` of them under way. When the
- * caller leaves, those are aborted and waited for.
- */
-export async function* overlapped<T>(
-  { first, last, width }: { first: number; last: number; width: number },
-  work: (index: number, signal: AbortSignal) => Promise<T>,
-): AsyncGenerator<T, void> {
-  const [controller, begun] = [new AbortController(), [] as Promise<T>[]];
-  try {
-    for (let next = first; next <= last || begun.length > 0; ) {
-      while (next <= last && begun.length < width) begun.push(awaitedLater(work(next++, controller.signal)));
-      yield await (begun.shift() as Promise<T>);
-    }
-  } finally {
-    controller.abort();
-    await Promise.allSettled(begun);
-  }
-}
-
 /** Keeps a failure from counting as unhandled while the caller is busy with something else. */
 export function awaitedLater<T>(promise: Promise<T>): Promise<T> {
   promise.catch(() => {});

@@ -7,7 +7,6 @@ import { isWithin } from '../options.ts';
 import { StatusTracker } from '../status.ts';
 import { storeFailed } from '../store/failures.ts';
 import type { Scheduler } from '../sync/scheduler.ts';
-import { overlapped } from '../waiting.ts';
 import type { Cache } from './cache.ts';
 import { type Chunk, chunkName, countChunks, DATA_BYTES, isId, newId, openChunk, sizeOf, timeOf } from './format.ts';
 import { deleteOnServer, getChunk, listWhole } from './routes.ts';
@@ -18,8 +17,6 @@ import type { Uploader } from './uploader.ts';
 
 /** The uploader chose the type, and a `blob:` URL of one of these would run their scripts in the app's origin. */
 const RUNS_SCRIPTS = /[/+](x?html|xml|xsl)\b|multipart/;
-/** The server reads one chunk while the device opens another. More would take the connections that syncs need. */
-const LOADED_AT_ONCE = 2;
 
 interface Parts {
   device: Device;
@@ -32,8 +29,8 @@ interface Parts {
 
 export function createAttachments({ device, scheduler, cache, uploader, change }: Parts): Attachments {
   // The caller hears how these go. Their waits stay out of the status, which is about syncs.
-  const aside = <T>(work: (task: Task) => Promise<T>, signal?: AbortSignal) =>
-    scheduler.run((task) => work({ ...task, tracker: new StatusTracker(undefined) }), signal);
+  const aside = <T>(work: (task: Task) => Promise<T>) =>
+    scheduler.run((task) => work({ ...task, tracker: new StatusTracker(undefined) }));
 
   async function load(task: Task, id: string, index: number): Promise<Chunk> {
     const stored = await task.settings.store.chunks?.get(chunkName(id, index)).catch(() => undefined);
@@ -53,13 +50,13 @@ export function createAttachments({ device, scheduler, cache, uploader, change }
     checkArgument(isWithin(start, 0) && isWithin(end, start), 'start and end must be whole numbers, and in order.');
     const indexOf = (at: number) => Math.min(Math.floor(at / DATA_BYTES), countChunks(id) - 1);
     // Even an empty range reads a chunk, which has the type and shows that the attachment exists.
-    const chunks = { first: indexOf(start), last: indexOf(Math.max(start, end - 1)), width: LOADED_AT_ONCE };
+    const last = indexOf(Math.max(start, end - 1));
     try {
-      yield* overlapped(chunks, async (index, signal) => {
-        const { type, data } = await aside((task) => load(task, id, index), signal);
+      for (let index = indexOf(start); index <= last; index++) {
+        const { type, data } = await aside((task) => load(task, id, index));
         const at = index * DATA_BYTES;
-        return { type, data: data.subarray(Math.max(0, start - at), end - at) };
-      });
+        yield { type, data: data.subarray(Math.max(0, start - at), end - at) };
+      }
     } finally {
       await scheduler.run(() => cache.trim([id])).catch(() => {});
     }

@@ -3,13 +3,10 @@ import { discard, isBytes, utf8 } from '../bytes.ts';
 import { checkArgument, SynclineError, withCode } from '../errors.ts';
 import type { Task } from '../net/retry.ts';
 import { storeFailed } from '../store/failures.ts';
-import { overlapped, throwIfAborted } from '../waiting.ts';
+import { awaitedLater, throwIfAborted } from '../waiting.ts';
 import type { Cache } from './cache.ts';
 import { chunkName, countChunks, DATA_BYTES, dataBytesOf, MAX_TYPE_BYTES, sealChunk } from './format.ts';
 import { dropUnsent, editUnsent } from './unsent.ts';
-
-/** Some chunks are read and sealed while others wait for the disk. */
-const SAVED_AT_ONCE = 2;
 
 /** What is to be saved. */
 interface Source {
@@ -54,27 +51,29 @@ function bufferOf(blob: Blob): Promise<ArrayBuffer> {
 export async function save(task: Task, cache: Cache, id: string, source: Source, onSaved: (bytes: number) => void) {
   const { chunks } = task.settings.store;
   checkArgument(chunks !== undefined, 'This store cannot hold attachments, since it has no chunks.');
-  const saveChunk = async (index: number) => {
-    const start = index * DATA_BYTES;
-    const end = start + dataBytesOf(id, index);
-    const data = await read(source, start, end);
-    const sealed = await sealChunk(task, id, index, { type: source.type, data });
-    discard(data);
-    await chunks.put(chunkName(id, index), sealed);
-    return end;
-  };
+  let storing: Promise<void> | undefined;
   // The journal names the attachment first, so that no tab evicts its chunks.
   await editUnsent(task, () => [[id, 'saving']]);
   try {
-    for await (const end of overlapped({ first: 0, last: countChunks(id) - 1, width: SAVED_AT_ONCE }, saveChunk)) {
+    for (let index = 0; index < countChunks(id); index++) {
+      const start = index * DATA_BYTES;
+      const end = start + dataBytesOf(id, index);
+      const data = await read(source, start, end);
+      const sealed = await sealChunk(task, id, index, { type: source.type, data });
+      discard(data);
+      // The chunk before has gone to the disk meanwhile.
+      await storing;
       throwIfAborted(task.signal);
-      onSaved(end);
+      storing = awaitedLater(chunks.put(chunkName(id, index), sealed).then(() => onSaved(end)));
     }
+    await storing;
+    throwIfAborted(task.signal);
     await editUnsent(task, (unsent) => {
       if (!unsent.has(id)) throw new Error('the attachment took over a day to save, and was dropped.');
       return [[id, 'saved']];
     });
   } catch (error) {
+    await storing?.catch(() => {});
     // The chunks go first, since a full store may have no room for the journal's entry until then.
     await cache.remove(id).catch(() => {});
     await dropUnsent(task, id).catch(() => {});
