@@ -6,7 +6,7 @@ import { DATA_BYTES } from '../../src/client/attachments/format.ts';
 import { generateKey, memoryStore } from '../../src/client/index.ts';
 import { MiB } from '../../src/protocol/limits.ts';
 import { loseReply, watchedNetwork } from './network.ts';
-import { asleep, HOUR_MS, noNetwork, write } from './replicas.ts';
+import { asleep, noNetwork, write } from './replicas.ts';
 import { useTenant } from './tenant.ts';
 
 const tenant = useTenant();
