@@ -115,11 +115,13 @@ describe('a table', () => {
 });
 
 describe('a write', () => {
-  /** Records on a store whose writes a test can count and make fail. */
+  /** Records on a store whose writes a test can count, hold up and make fail. */
   async function onWatchedStore() {
-    const [store, watched] = [memoryStore(), { writes: 0, failure: undefined, errors: [] }];
-    const write = (...entry) =>
-      watched.failure ? Promise.reject(watched.failure) : ++watched.writes && store.write(...entry);
+    const [store, watched] = [memoryStore(), { writes: 0, slowness: undefined, failure: undefined, errors: [] }];
+    const write = async (...entry) => {
+      await watched.slowness;
+      return watched.failure ? Promise.reject(watched.failure) : ++watched.writes && store.write(...entry);
+    };
     const replica = await offlineReplica({ store: { ...store, write } });
     const records = await openRecords(replica, { onError: (error) => watched.errors.push(error) });
     return { store, replica, records, watched };
@@ -154,6 +156,69 @@ describe('a write', () => {
       records.set('c', 'id', 'n', 3),
     ]);
     expect([results[0].reason.code, records.list('c')]).toEqual(['message-too-large', [{ id: 'id', n: 3 }]]);
+  });
+
+  test('that is not awaited shows what it would if each were', async () => {
+    const fields = fc.dictionary(fc.constantFrom('a', 'b', 'c'), fc.nat(3), { minKeys: 1 });
+    const step = fc.oneof(
+      { weight: 4, arbitrary: fc.tuple(fc.constantFrom('set', 'set', 'update', 'create'), fields) },
+      fc.tuple(fc.constant('delete'), fc.constantFrom('a', 'b', 'c')),
+      fc.tuple(fc.constantFrom('delete', 'restore', 'erase')),
+    );
+    const shown = (records) => [
+      records.list('c'),
+      records
+        .deleted('c')
+        .get()
+        .map(({ deletedAt, ...row }) => row),
+    ];
+    const showsAlike = async (saved, steps) => {
+      // Two unsaved deletions count as one, as the next test shows.
+      fc.pre(steps.filter(([call, field]) => call === 'delete' && !field).length < 2);
+      const [{ records: patient }, { records: hasty }] = [await onWatchedStore(), await onWatchedStore()];
+      const take = (records, [call, ...rest]) => records[call]('c', 'id', ...rest);
+      for (const one of saved) await Promise.all([take(patient, one), take(hasty, one)]);
+      const [expected, seen, saving] = [[], [], []];
+      for (const one of steps) expected.push(await take(patient, one).then(() => shown(patient)));
+      for (const one of steps) {
+        saving.push(take(hasty, one));
+        seen.push(shown(hasty));
+      }
+      await Promise.all(saving);
+      expect([...seen, shown(hasty)]).toEqual([...expected, shown(patient)]);
+    };
+    await fc.assert(fc.asyncProperty(fc.array(step, { maxLength: 3 }), fc.array(step), showsAlike), { numRuns: 300 });
+  });
+
+  test.each([
+    ['an erasure', 'erase', { b: 2, c: 3 }],
+    ['a deletion', 'delete', { a: 1, b: 2, c: 3 }],
+  ])('to a record in the trash is kept, even while %s before it is not saved', async (_, remove, restored) => {
+    const { store, records, watched } = await onWatchedStore();
+    await records.set('c', 'id', { a: 1 });
+    await Promise.all([
+      records[remove]('c', 'id'),
+      records.set('c', 'id', { b: 2 }),
+      records.delete('c', 'id'),
+      records.update('c', 'id', { c: 3 }),
+    ]);
+    const reopened = await openRecords(await offlineReplica({ store }));
+    expect(reopened.list('c')).toEqual([]);
+    await reopened.restore('c', 'id');
+    expect([reopened.get('c', 'id'), watched.errors]).toEqual([restored, []]);
+  });
+
+  test('that is refused at once uncovers the unsaved one that it overwrote', async () => {
+    const { replica, records, watched } = await onWatchedStore();
+    let finishWrite;
+    watched.slowness = new Promise((resolve) => {
+      finishWrite = resolve;
+    });
+    const pending = [records.set('c', 'id', { n: 1 }), replica.close()];
+    await expect(records.set('c', 'id', { n: 2 })).rejects.toMatchObject({ code: 'closed' });
+    expect(records.get('c', 'id')).toEqual({ n: 1 });
+    finishWrite();
+    await Promise.all(pending);
   });
 
   test('by update makes no record, and is stored in the documented format', async () => {

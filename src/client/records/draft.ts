@@ -4,6 +4,7 @@ import {
   type Fields,
   isAboutDeletion,
   isEmpty,
+  isFixed,
   isPlainObject,
   type Json,
   keyOf,
@@ -45,8 +46,14 @@ export class Draft {
     const write = this.#checked({ collection, id, set: fields });
     const { row, exists, trashed } = this.#look(write);
     if (exists) this.#add({ ...write, since: named(sinceOf(row, fields)) });
-    else if (trashed) this.#add({ ...write, since: this.#lastSaved(row, trashed.from) });
-    else this.lost.push(write);
+    else if (!trashed) this.lost.push(write);
+    else if (isSaved(trashed.from)) this.#add({ ...write, since: trashed.from });
+    else {
+      // An erasure that it cannot name yet would void the write, so that goes in ahead of the deletion.
+      this.restore(collection, id);
+      this.#add(write);
+      this.#trash(collection, id);
+    }
   };
 
   readonly create = (collection: string, id: string, defaults: Fields): void => {
@@ -119,7 +126,6 @@ export class Draft {
     // A deletion must be later than the writes that it hides, so it begins a list.
     const earlier = isAboutDeletion(write) ? [] : (lists.pop() ?? []);
     // A `set` makes the record, even when its own fields have all been removed again.
-    const isFixed = (one: Write) => isAboutDeletion(one) || (one.create ?? one.at ?? one.text) !== undefined;
     const isNeeded = (one: Write) => isFixed(one) || !isEmpty(one) || (isSet(one) && !isSet(write));
     const kept = earlier.map((one) => (isFixed(one) || write.create ? one : without(one, write))).filter(isNeeded);
     lists.push([...kept, write, ...carried]);

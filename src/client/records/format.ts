@@ -35,6 +35,10 @@ export interface Write extends RecordKey {
 export const isAboutDeletion = ({ delete: erases, trash, restore }: Partial<Write>) =>
   erases === true || trash !== undefined || restore !== undefined;
 
+/** Whether it is more than fields that are set or removed now, and so must stay as it is beside later writes. */
+export const isFixed = (write: Write) =>
+  isAboutDeletion(write) || (write.create ?? write.at ?? write.text) !== undefined;
+
 export const keyOf = ({ collection, id }: RecordKey) => `${collection.length}:${collection}${id}`;
 
 export const isEmpty = ({ set = {}, unset = [] }: Partial<Write>) => unset.length + Object.keys(set).length === 0;

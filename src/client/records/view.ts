@@ -6,9 +6,12 @@ import {
   type Fields,
   fieldsAfter,
   isAboutDeletion,
+  isEmpty,
+  isFixed,
   keyOf,
   type RecordKey,
   type Write,
+  without,
 } from './format.ts';
 import { END_OF_TIME } from './page.ts';
 import { addWrite, copyOfRow, fieldsOf, type Row as MergedRow } from './row.ts';
@@ -23,6 +26,14 @@ export const isSaved = (timestamp: string) => timestamp < END_OF_TIME;
 
 const unlessEmpty = (fields: Fields | undefined) => (fields && Object.keys(fields).length > 0 ? fields : undefined);
 
+/** A removal overwrites no `set` whole, since that also makes the record. */
+const overwrites = (later: Write, earlier: Write) =>
+  later.set &&
+  later.since === earlier.since &&
+  !isFixed(later) &&
+  !isFixed(earlier) &&
+  isEmpty(without(earlier, later));
+
 /** One save's writes to one record. */
 export interface Edit extends RecordKey {
   writes: Write[];
@@ -30,7 +41,9 @@ export interface Edit extends RecordKey {
 
 /** The edits of one record that show already, and are still being saved. */
 interface Unsaved extends RecordKey {
-  edits: Edit[];
+  edits: Set<Edit>;
+  /** Their writes, less those that a later one overwrites, so that a loop's writes are not all merged at each turn. */
+  writes: Write[];
   /** The fields with which the record was last announced. */
   shown?: Fields | undefined;
 }
@@ -126,13 +139,20 @@ export class View {
 
   #unsavedWrites(record: RecordKey, more: readonly Write[]): readonly Write[] {
     const unsaved = this.#unsaved.size > 0 ? this.#unsaved.get(keyOf(record)) : undefined;
-    return unsaved ? [...unsaved.edits.flatMap(({ writes }) => writes), ...more] : more;
+    return unsaved ? unsaved.writes.concat(more) : more;
   }
 
   show(edit: Edit): void {
     const { collection, id } = edit;
-    const unsaved = entryOf(this.#unsaved, keyOf(edit), (): Unsaved => ({ collection, id, edits: [] }));
-    unsaved.edits.push(edit);
+    const unsaved = entryOf(
+      this.#unsaved,
+      keyOf(edit),
+      (): Unsaved => ({ collection, id, edits: new Set(), writes: [] }),
+    );
+    unsaved.edits.add(edit);
+    unsaved.writes = unsaved.writes
+      .filter((earlier) => !edit.writes.some((later) => overwrites(later, earlier)))
+      .concat(edit.writes);
     unsaved.shown = this.fields(edit);
   }
 
@@ -155,8 +175,14 @@ export class View {
   settle(edit: Edit): boolean {
     const key = keyOf(edit);
     const unsaved = this.#unsaved.get(key) as Unsaved;
-    unsaved.edits.splice(unsaved.edits.indexOf(edit), 1);
-    if (unsaved.edits.length === 0) this.#unsaved.delete(key);
+    const [oldest] = unsaved.edits;
+    unsaved.edits.delete(edit);
+    // An edit that fails ahead of its turn uncovers the writes that it overwrote.
+    unsaved.writes =
+      edit === oldest
+        ? unsaved.writes.filter((write) => !edit.writes.includes(write))
+        : [...unsaved.edits].flatMap(({ writes }) => writes);
+    if (unsaved.edits.size === 0) this.#unsaved.delete(key);
     return this.#showsOtherwise(unsaved);
   }
 
