@@ -9,7 +9,7 @@ import { generateKey, openRecords } from '../../src/client/index.ts';
 import { useServerClock } from '../support/clock.ts';
 import { createWorld, DEVICE_OF_TAB, LARGE, PROXY_LIMITS, tolerate } from './model-world.ts';
 import { replay, sinceOf, writesIn } from './replay.ts';
-import { allMessages, HOUR_MS, useQuickPassphrases } from './replicas.ts';
+import { allMessages, HOUR_MS, MODEL_TIMEOUT_MS, useQuickPassphrases } from './replicas.ts';
 import { useTenant } from './tenant.ts';
 
 const tenant = useTenant();
@@ -137,7 +137,7 @@ const historiesHold = (options, settings) =>
 
 test(
   'invariants 8 to 12: all devices end with the records that a plain replay of every write gives',
-  { timeout: HOUR_MS },
+  { timeout: MODEL_TIMEOUT_MS },
   () => historiesHold(),
 );
 

@@ -2,6 +2,8 @@ import { beforeEach, expect, onTestFinished, vi } from 'vitest';
 import { memoryStore, openReplica } from '../../src/client/index.ts';
 
 export const HOUR_MS = 3_600_000;
+/** A thousand histories take over an hour on a slow machine. */
+export const MODEL_TIMEOUT_MS = (process.env.MODEL_RUNS ? 6 : 1) * HOUR_MS;
 
 /** A replica that is closed after the test, and collects what it reports in `errors`. */
 export async function testReplica(options) {

@@ -6,7 +6,7 @@ import { device, syncAll } from './devices.ts';
 import { editor, savedText } from './editors.ts';
 import { tolerate } from './model-world.ts';
 import { loseReply } from './network.ts';
-import { HOUR_MS, noNetwork, useQuickPassphrases } from './replicas.ts';
+import { HOUR_MS, MODEL_TIMEOUT_MS, noNetwork, useQuickPassphrases } from './replicas.ts';
 import { useTenant } from './tenant.ts';
 
 const tenant = useTenant();
@@ -86,6 +86,6 @@ async function checkHistory(history) {
 
 test(
   'all devices end with the same text, which has every key that was typed and not erased',
-  { timeout: HOUR_MS },
+  { timeout: MODEL_TIMEOUT_MS },
   () => fc.assert(fc.asyncProperty(steps, checkHistory), { numRuns: Number(process.env.MODEL_RUNS ?? 15) }),
 );
