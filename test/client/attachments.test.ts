@@ -76,34 +76,16 @@ test('a range fetches only its chunks, and a stream yields the same bytes', asyn
   expect(await codeOf(attachments.get(id, { start: 2, end: 1 }))).toBe('invalid-argument');
 });
 
-test('a stream asks for one chunk ahead, and gives that up when its reader leaves', async () => {
+test('a stream asks for no chunk that its reader does not take', async () => {
   const group = tenant.newGroup();
   const id = await upload(await group.open());
-  const stalled = [];
-  function stallAfterFirst(url, init) {
-    if (!/chunks\/[12]$/.test(url)) return fetch(url, init);
-    stalled.push({ url, signal: init.signal });
-    return new Promise(() => {});
-  }
-  const { attachments } = await group.open({ fetch: stallAfterFirst });
+  const urls = [];
+  const { attachments } = await group.open({ fetch: (url, init) => urls.push(url) && fetch(url, init) });
   for await (const bytes of attachments.stream(id)) {
     expect(BYTES.subarray(0, DATA_BYTES).equals(bytes)).toBe(true);
-    await expect.poll(() => stalled).toHaveLength(1);
     break;
   }
-  expect(stalled.map(({ url, signal }) => [url.at(-1), signal.aborted])).toEqual([['1', true]]);
-});
-
-test('a download has one request under way at a time', async () => {
-  const group = tenant.newGroup();
-  const id = await upload(await group.open());
-  let [underWay, most] = [0, 0];
-  function counted(url, init) {
-    most = Math.max(most, ++underWay);
-    return fetch(url, init).finally(() => underWay--);
-  }
-  const { attachments } = await group.open({ fetch: counted });
-  expect([await holds(await attachments.get(id)), most]).toEqual([true, 1]);
+  expect(urls.filter((url) => url.includes('/chunks/'))).toEqual([expect.stringMatching(/\/0$/)]);
 });
 
 describe.each([

@@ -7,7 +7,6 @@ import { isWithin } from '../options.ts';
 import { StatusTracker } from '../status.ts';
 import { storeFailed } from '../store/failures.ts';
 import type { Scheduler } from '../sync/scheduler.ts';
-import { awaitedLater, Queue } from '../waiting.ts';
 import type { Cache } from './cache.ts';
 import { type Chunk, chunkName, countChunks, DATA_BYTES, isId, newId, openChunk, sizeOf, timeOf } from './format.ts';
 import { deleteOnServer, getChunk, listWhole } from './routes.ts';
@@ -30,17 +29,14 @@ interface Parts {
 
 export function createAttachments({ device, scheduler, cache, uploader, change }: Parts): Attachments {
   // The caller hears how these go. Their waits stay out of the status, which is about syncs.
-  const aside = <T>(work: (task: Task) => Promise<T>, signal?: AbortSignal) =>
-    scheduler.run((task) => work({ ...task, tracker: new StatusTracker(undefined) }), signal);
+  const aside = <T>(work: (task: Task) => Promise<T>) =>
+    scheduler.run((task) => work({ ...task, tracker: new StatusTracker(undefined) }));
 
-  /** `turns` keeps one reader's chunks in order, and to one request at a time. */
-  async function load(task: Task, id: string, index: number, turns: Queue): Promise<Chunk> {
-    const { own, sealed } = await turns.run(async () => {
-      const stored = await task.settings.store.chunks?.get(chunkName(id, index)).catch(() => undefined);
-      const own = stored && (await openChunk(task, id, index, stored));
-      return own ? { own } : { sealed: await getChunk(task, id, index) };
-    });
+  async function load(task: Task, id: string, index: number): Promise<Chunk> {
+    const stored = await task.settings.store.chunks?.get(chunkName(id, index)).catch(() => undefined);
+    const own = stored && (await openChunk(task, id, index, stored));
     if (own) return own;
+    const sealed = await getChunk(task, id, index);
     const chunk = await openChunk(task, id, index, sealed);
     if (!chunk) throw new SynclineError('undecryptable', `The attachment ${id} needs another key, or was altered.`);
     await cache.add(id, index, sealed);
@@ -55,19 +51,13 @@ export function createAttachments({ device, scheduler, cache, uploader, change }
     const indexOf = (at: number) => Math.min(Math.floor(at / DATA_BYTES), countChunks(id) - 1);
     // Even an empty range reads a chunk, which has the type and shows that the attachment exists.
     const last = indexOf(Math.max(start, end - 1));
-    // The next chunk travels while this one is opened and used. Two requests at once would slow the server's other users.
-    const [turns, reading] = [new Queue(), new AbortController()];
-    const begin = (index: number) => awaitedLater(aside((task) => load(task, id, index, turns), reading.signal));
     try {
-      for (let index = indexOf(start), next = begin(index); index <= last; index++) {
-        const loading = next;
-        if (index < last) next = begin(index + 1);
-        const { type, data } = await loading;
+      for (let index = indexOf(start); index <= last; index++) {
+        const { type, data } = await aside((task) => load(task, id, index));
         const at = index * DATA_BYTES;
         yield { type, data: data.subarray(Math.max(0, start - at), end - at) };
       }
     } finally {
-      reading.abort();
       await scheduler.run(() => cache.trim([id])).catch(() => {});
     }
   }
