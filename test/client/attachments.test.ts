@@ -237,6 +237,21 @@ test('deleting takes a sent one from the server, and withdraws an unsent one eve
   expect([away.status.pending, await store.chunks.list()]).toEqual([0, []]);
 });
 
+test('a chunk that arrives after its attachment was deleted is not kept', async () => {
+  const [group, store] = [tenant.newGroup(), memoryStore()];
+  const id = await upload(await group.open(), blobOf(100));
+  const replica = await group.open({
+    store,
+    async fetch(url, request) {
+      const reply = await fetch(url, request);
+      if (reply.ok && url.endsWith('/chunks/0')) await replica.attachments.delete(id);
+      return reply;
+    },
+  });
+  await replica.attachments.get(id);
+  expect([await store.chunks.list(), await codeOf(replica.attachments.get(id))]).toEqual([[], 'attachment-deleted']);
+});
+
 test('two tabs upload one attachment between them', async () => {
   const [group, store] = [tenant.newGroup(), memoryStore()];
   const tabs = [await group.open({ store }), await group.open({ store })];

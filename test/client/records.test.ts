@@ -194,7 +194,7 @@ describe('a write', () => {
     ['an erasure', 'erase', { b: 2, c: 3 }],
     ['a deletion', 'delete', { a: 1, b: 2, c: 3 }],
   ])('to a record in the trash is kept, even while %s before it is not saved', async (_, remove, restored) => {
-    const { store, records, watched } = await onWatchedStore();
+    const { store, replica, records, watched } = await onWatchedStore();
     await records.set('c', 'id', { a: 1 });
     await Promise.all([
       records[remove]('c', 'id'),
@@ -202,6 +202,7 @@ describe('a write', () => {
       records.delete('c', 'id'),
       records.update('c', 'id', { c: 3 }),
     ]);
+    expect((await texts(replica)).filter((text) => text.includes('"a":1'))).toHaveLength(1);
     const reopened = await openRecords(await offlineReplica({ store }));
     expect(reopened.list('c')).toEqual([]);
     await reopened.restore('c', 'id');

@@ -12,6 +12,8 @@ const ABANDONED_AFTER_MS = 24 * 3_600_000;
 export class Cache {
   readonly #device: Device;
   readonly #queue = new Queue();
+  /** A chunk of one of these may still be on its way. */
+  readonly #removed = new Set<string>();
   /** The ids that were used since the last trim, the most recent first. */
   #used: string[] = [];
   #nextTrim: Promise<void> | undefined;
@@ -22,11 +24,13 @@ export class Cache {
 
   /** Takes `sealed` over. Best effort: a download is of use even where storage is full. */
   async add(id: string, index: number, sealed: Uint8Array): Promise<void> {
-    if (sizeOf(id) <= this.#device.settings.attachmentCacheBytes) await this.#put(chunkName(id, index), sealed);
-    else discard(sealed);
+    if (sizeOf(id) > this.#device.settings.attachmentCacheBytes) return discard(sealed);
+    await this.#put(chunkName(id, index), sealed);
+    if (this.#removed.has(id)) await this.remove(id).catch(() => {});
   }
 
   async remove(id: string): Promise<void> {
+    this.#removed.add(id);
     await this.#delete((await this.#list()).get(id));
   }
 

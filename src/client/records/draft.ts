@@ -83,7 +83,9 @@ export class Draft {
     if (!trashed && !exists) this.lost.push(record);
     if (!trashed) return;
     const after = this.#lastSaved(row, trashed.after);
-    this.#add({ ...record, restore: after }, contentOf(this.#view.table.row(record), record, after));
+    // The saved content must not be written again after an erasure that the table has yet to see.
+    const carried = isSaved(row.erasedAt) ? contentOf(this.#view.table.row(record), record, after) : [];
+    this.#add({ ...record, restore: after }, carried);
   };
 
   readonly erase = (collection: string, id: string): void => {
