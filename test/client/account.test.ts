@@ -428,6 +428,33 @@ describe('after a restore from backup', () => {
     expect(await synced(ada.open(group))).toEqual(['back']);
   });
 
+  test.each([
+    ['the same key', () => {}, 'bob read'],
+    ['a new key', (bob) => bob.changePassphrase('a better secret'), 'bob write'],
+  ])(
+    'a reader whose joining was lost, and who joins again to write with %s, can sync and be promoted',
+    async (_, meanwhile, merged) => {
+      const { backUp, household, person } = await newTenant();
+      const { ada, group } = await household({});
+      const [bob, text] = [await person('bob'), await ada.invite(group, { access: 'read' })];
+      const restore = await backUp();
+      await bob.join(text);
+      await restore();
+      await bob.close();
+      const phone = await bob.openAgain();
+      await meanwhile(phone);
+      await phone.join(await ada.invite(group, { access: 'write' }));
+      await say(ada, group, 'welcome');
+      const laptop = await bob.openAgain({ stores: bob.stores, key: phone.key });
+      expect(await synced(laptop.open(group))).toEqual(['welcome']);
+      expect(await levelsOf(ada, group)).toEqual(['ada manage', merged]);
+      await ada.setAccess(group, 'bob', 'write');
+      await synced(laptop.open(group));
+      await say(laptop, group, 'thanks');
+      expect(await synced(ada.open(group))).toEqual(['welcome', 'thanks']);
+    },
+  );
+
   test('a fork drops whom either side removed, and whom those let in, and ends in a new key', async () => {
     const [{ backUp, household, person }, network] = [await newTenant(), recordingNetwork()];
     const { ada, bob, cy, dan, group } = await household(

@@ -278,7 +278,7 @@ test.each([
 
 async function needs(before, after) {
   const chain = await read(after);
-  return needsManager(chain.links.get(before.head), chain.head, () => false);
+  return needsManager(chain.links.get(before.head), chain.head, 'somebody else', () => false);
 }
 
 test("a manager's ruling that a restore has lost lets a writer merge away no more than it takes itself", async () => {

@@ -36,13 +36,15 @@ export async function joinUnasked(device: Device, own: Keyring, theirs: Keyring,
   const { settings, keychain } = device;
   if (isFork) {
     const sides = await Promise.all([own, theirs].map((side) => openKeyring(settings, side, keychain.ways)));
-    const slots = survivorsOf(headOf(own), headOf(theirs));
+    // A user who has joined both sides keeps the first one's key, and the server may no longer take the other.
+    const [first, second] = sides[1] ? [theirs, own] : [own, theirs];
+    const slots = survivorsOf(headOf(first), headOf(second));
     const survivor = sides.find((side) => findSlot(slots, side?.identity?.keys.id));
     // Someone with an old passphrase could otherwise stage a fork that ends the owner's secrets for good.
     const endsNoPassword = headOf(own)
       .slots.filter(hasPassword)
       .every(({ kind }) => slots.some((slot) => slot.kind === kind));
-    if (survivor && endsNoPassword) return extend(authorWith(device, survivor.identity, sides), [own, theirs], {});
+    if (survivor && endsNoPassword) return extend(authorWith(device, survivor.identity, sides), [first, second], {});
     if (survivor) throw unrelated();
   }
   // A password that has been replaced may be known to whoever made the other keyring.

@@ -34,7 +34,7 @@ export async function isMemberBy(db: TenantQueries, { slots }: Link, user: strin
 }
 
 export async function checkUpdate(db: TenantQueries, update: Update): Promise<void> {
-  const { current, head, level } = update;
+  const { current, head, sender, level } = update;
   const links = linksSince(current, head);
   if (links.length === 0) return;
   const members = membersAround(links);
@@ -51,7 +51,7 @@ export async function checkUpdate(db: TenantQueries, update: Update): Promise<vo
       throw overreach('has a link by an erased member, which only a manager may send');
     if (unvouched.some(isMerge) && [...historyOf(head)].filter(isMerge).length > MAX_MERGES_WITHOUT_MANAGER)
       throw overreach(`has over ${MAX_MERGES_WITHOUT_MANAGER} merges, so only a manager may send another`);
-    if (needsManager(current, head, isErased))
+    if (needsManager(current, head, sender, isErased))
       throw overreach('removes or demotes a member in a way that only a manager may send');
   }
   await checkRenewedKeys(db, update, links, members);

@@ -6,9 +6,9 @@ import { afterUpkeep, isMember, rankOf } from './roster.ts';
 
 /**
  * Whether only a manager may bring a keyring from `current` to `head`, because members lose something that no manager has
- * signed away. `isErased` is given a member's slot.
+ * signed away. The `sender` may give up their own level. `isErased` is given a member's slot.
  */
-export function needsManager(current: Link, head: Link, isErased: (slot: Slot) => boolean): boolean {
+export function needsManager(current: Link, head: Link, sender: string, isErased: (slot: Slot) => boolean): boolean {
   const links = linksSince(current, head);
   if (!links.every((link) => reportedErased(link).every(isErased))) return true;
   if (links.every(({ parents }) => parents.length < 2)) return false;
@@ -22,7 +22,7 @@ export function needsManager(current: Link, head: Link, isErased: (slot: Slot) =
   return current.slots.filter(isMember).some((slot) => {
     const kept = rankOf(head.slots.find((other) => isMember(other) && other.user === slot.user)?.access);
     const isRuled = allowances.some((allowed) => rankOf(allowed.get(slot.id)) <= kept);
-    return kept < rankOf(slot.access) && !isRuled && !isErased(slot) && !hasLeft(slot);
+    return kept < rankOf(slot.access) && slot.user !== sender && !isRuled && !isErased(slot) && !hasLeft(slot);
   });
 }
 
