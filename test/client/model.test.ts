@@ -7,9 +7,10 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { generateKey, openRecords } from '../../src/client/index.ts';
 import { useServerClock } from '../support/clock.ts';
+import { modelRounds } from './model-rounds.ts';
 import { createWorld, DEVICE_OF_TAB, LARGE, PROXY_LIMITS, tolerate } from './model-world.ts';
 import { replay, sinceOf, writesIn } from './replay.ts';
-import { allMessages, HOUR_MS, MODEL_TIMEOUT_MS, useQuickPassphrases } from './replicas.ts';
+import { allMessages, HOUR_MS, useQuickPassphrases } from './replicas.ts';
 import { useTenant } from './tenant.ts';
 
 const tenant = useTenant();
@@ -132,13 +133,13 @@ const historiesHold = (options, settings) =>
         }),
     ),
     // Shrinking takes many minutes, since the devices race.
-    { numRuns: Number(process.env.MODEL_RUNS ?? 25), endOnFailure: true, ...settings },
+    { endOnFailure: true, ...settings },
   );
 
-test(
-  'invariants 8 to 12: all devices end with the records that a plain replay of every write gives',
-  { timeout: MODEL_TIMEOUT_MS },
-  () => historiesHold(),
+test.each(modelRounds(25))(
+  'invariants 8 to 12: all devices end with the records that a plain replay of every write gives (seed $seed)',
+  { timeout: HOUR_MS },
+  (round) => historiesHold({}, round),
 );
 
 test('the model catches a compaction that drops a late message', async () => {

@@ -2,8 +2,6 @@ import { beforeEach, expect, onTestFinished, vi } from 'vitest';
 import { memoryStore, openReplica } from '../../src/client/index.ts';
 
 export const HOUR_MS = 3_600_000;
-/** A thousand histories take over an hour on a slow machine. */
-export const MODEL_TIMEOUT_MS = (process.env.MODEL_RUNS ? 6 : 1) * HOUR_MS;
 
 /** A replica that is closed after the test, and collects what it reports in `errors`. */
 export async function testReplica(options) {
@@ -98,8 +96,12 @@ export async function startWatching(replica) {
 export function useQuickPassphrases() {
   const deriveBits = crypto.subtle.deriveBits.bind(crypto.subtle);
   beforeEach(() => {
-    vi.spyOn(crypto.subtle, 'deriveBits').mockImplementation((settings, ...rest) =>
-      deriveBits(settings.name === 'PBKDF2' ? { ...settings, iterations: 1 } : settings, ...rest),
-    );
+    const spy = vi
+      .spyOn(crypto.subtle, 'deriveBits')
+      .mockImplementation((settings, ...rest) =>
+        deriveBits(settings.name === 'PBKDF2' ? { ...settings, iterations: 1 } : settings, ...rest),
+      );
+    // It has kept every call, which adds up in a model.
+    return () => spy.mockClear();
   });
 }

@@ -6,8 +6,9 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { openRecords } from '../../src/client/index.ts';
 import { openWithAll, recordingNetwork } from './eavesdropper.ts';
+import { modelRounds } from './model-rounds.ts';
 import { usePeople } from './people.ts';
-import { MODEL_TIMEOUT_MS, useQuickPassphrases, write } from './replicas.ts';
+import { HOUR_MS, useQuickPassphrases, write } from './replicas.ts';
 
 const newTenant = usePeople();
 useQuickPassphrases();
@@ -144,12 +145,8 @@ async function checkHistory(history) {
   await Promise.all([...devices, newcomer].map(({ account }) => account.close()));
 }
 
-test(
-  'every remaining member ends with every edit, and no old secret opens the last one',
-  { timeout: MODEL_TIMEOUT_MS },
-  () =>
-    fc.assert(fc.asyncProperty(steps, checkHistory), {
-      numRuns: Number(process.env.MODEL_RUNS ?? 6),
-      endOnFailure: true,
-    }),
+test.each(modelRounds(6))(
+  'every remaining member ends with every edit, and no old secret opens the last one (seed $seed)',
+  { timeout: HOUR_MS },
+  (round) => fc.assert(fc.asyncProperty(steps, checkHistory), { ...round, endOnFailure: true }),
 );

@@ -4,9 +4,10 @@ import { expect, test } from 'vitest';
 import { generateKey, memoryStore } from '../../src/client/index.ts';
 import { device, syncAll } from './devices.ts';
 import { editor, savedText } from './editors.ts';
+import { modelRounds } from './model-rounds.ts';
 import { tolerate } from './model-world.ts';
 import { loseReply } from './network.ts';
-import { HOUR_MS, MODEL_TIMEOUT_MS, noNetwork, useQuickPassphrases } from './replicas.ts';
+import { HOUR_MS, noNetwork, useQuickPassphrases } from './replicas.ts';
 import { useTenant } from './tenant.ts';
 
 const tenant = useTenant();
@@ -84,8 +85,8 @@ async function checkHistory(history) {
   for (const { replica } of [...tabs, newcomer]) await replica.close();
 }
 
-test(
-  'all devices end with the same text, which has every key that was typed and not erased',
-  { timeout: MODEL_TIMEOUT_MS },
-  () => fc.assert(fc.asyncProperty(steps, checkHistory), { numRuns: Number(process.env.MODEL_RUNS ?? 15) }),
+test.each(modelRounds(15))(
+  'all devices end with the same text, which has every key that was typed and not erased (seed $seed)',
+  { timeout: HOUR_MS },
+  (round) => fc.assert(fc.asyncProperty(steps, checkHistory), round),
 );
