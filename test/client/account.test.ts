@@ -455,6 +455,24 @@ describe('after a restore from backup', () => {
     },
   );
 
+  test.each(['ada', 'bob'])(
+    'a member who was removed before it and invited again since stays when %s merges',
+    async (merger) => {
+      const { backUp, household } = await newTenant();
+      const { group, ...people } = await household({ bob: 'write', cy: 'write', dan: 'read', eve: 'manage' });
+      const { cy, dan, eve } = people;
+      await eve.remove(group, 'cy');
+      const restore = await backUp();
+      await dan.leave(group);
+      await say(people[merger], group, 'before');
+      await restore();
+      await cy.join(await eve.invite(group, { access: 'write' }));
+      await say(people[merger], group, 'after');
+      expect(await synced(cy.open(group))).toEqual(['before', 'after']);
+      expect((await levelsOf(eve, group)).sort()).toEqual(['ada manage', 'bob write', 'cy write', 'eve manage']);
+    },
+  );
+
   test('a fork drops whom either side removed, and whom those let in, and ends in a new key', async () => {
     const [{ backUp, household, person }, network] = [await newTenant(), recordingNetwork()];
     const { ada, bob, cy, dan, group } = await household(

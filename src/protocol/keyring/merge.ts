@@ -44,6 +44,14 @@ export function linksSince(other: Link, head: Link): Link[] {
   return [...historyOf(head)].filter(({ id }) => !known.has(id)).sort((a, b) => a.depth - b.depth);
 }
 
+/** Where two sides parted: the newest links before `head` that are not among its `own`. */
+function lastShared(head: Link, own: Link[]): Link[] {
+  const shared = historyOf(head);
+  for (const link of own) shared.delete(link);
+  for (const parent of [...shared].flatMap(({ parents }) => parents)) shared.delete(parent);
+  return [...shared];
+}
+
 /** What one side of a fork accepts of the other. */
 interface Standing {
   /** The highest level that a slot may have, by its id. A slot with none ends. */
@@ -58,6 +66,11 @@ interface Standing {
 export function standingOn(other: Link, side: Link): Standing {
   const known = new Set([...historyOf(other)].flatMap(({ origins }) => [...origins.keys()]));
   const rivals = linksSince(side, other);
+  // A membership that had ended before the sides parted says nothing against joining again.
+  const held = new Set([
+    ...lastShared(other, rivals).flatMap(({ slots }) => slots.map(({ id }) => id)),
+    ...rivals.flatMap(({ origins }) => [...origins.keys()]),
+  ]);
   const ruled = new Set(rivals.flatMap((link) => link.ruled ?? []));
   const joined = new Set(rivals.flatMap(({ body }) => body.add?.map(memberOf)));
   const levels: Standing['levels'] = new Map(other.slots.map(({ id, access }) => [id, access]));
@@ -66,7 +79,7 @@ export function standingOn(other: Link, side: Link): Standing {
   for (const { origins, slots, body } of linksSince(other, side)) {
     for (const [id, origin] of origins) {
       // Joining with another key must not undo a removal or a demotion.
-      if (!origin || known.has(id) || ruled.has(origin.newMember)) continue;
+      if (!origin || (origin.newMember ? held : known).has(id) || ruled.has(origin.newMember)) continue;
       const { sponsor, needed = levels.get(sponsor) } = origin;
       levels.set(id, rankOf(levels.get(sponsor)) >= rankOf(needed) ? needed : undefined);
       members.set(id, origin.needed ? origin.newMember : members.get(sponsor));
