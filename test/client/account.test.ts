@@ -455,6 +455,21 @@ describe('after a restore from backup', () => {
     },
   );
 
+  test('a reader whose joining and new key were lost, and who joins again with the old key, can sync', async () => {
+    const { backUp, household, person } = await newTenant();
+    const { ada, group } = await household({});
+    const [bob, text] = [await person('bob'), await ada.invite(group, { access: 'read' })];
+    const restore = await backUp();
+    await bob.changePassphrase('a better secret');
+    await bob.join(text);
+    const { stores, key } = bob;
+    await bob.close();
+    await restore();
+    await (await bob.openAgain()).join(await ada.invite(group, { access: 'read' }));
+    await say(ada, group, 'welcome');
+    expect(await synced((await bob.openAgain({ stores, key })).open(group))).toEqual(['welcome']);
+  });
+
   test.each(['ada', 'bob'])(
     'a member who was removed before it and invited again since stays when %s merges',
     async (merger) => {

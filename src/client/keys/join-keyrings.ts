@@ -36,8 +36,14 @@ export async function joinUnasked(device: Device, own: Keyring, theirs: Keyring,
   const { settings, keychain } = device;
   if (isFork) {
     const sides = await Promise.all([own, theirs].map((side) => openKeyring(settings, side, keychain.ways)));
-    // A user who has joined both sides keeps the first one's key, and the server may no longer take the other.
-    const [first, second] = sides[1] ? [theirs, own] : [own, theirs];
+    const [ours, other] = sides.map((side) => side?.identity);
+    // Whoever has joined both sides keeps the first one's slot. The server takes no merge by a key that was renewed.
+    const keepsOldKey =
+      other &&
+      other.keys.id !== ours?.keys.id &&
+      findSlot(survivorsOf(headOf(own), headOf(theirs)), ours?.keys.id) &&
+      (await keychain.role.membership?.renew(other))?.renewals.length === 0;
+    const [first, second] = keepsOldKey ? [theirs, own] : [own, theirs];
     const slots = survivorsOf(headOf(first), headOf(second));
     const survivor = sides.find((side) => findSlot(slots, side?.identity?.keys.id));
     // Someone with an old passphrase could otherwise stage a fork that ends the owner's secrets for good.
