@@ -1,7 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { findGroup } from '../../src/groups/groups.ts';
+import { deleteGroup, findGroup } from '../../src/groups/groups.ts';
 import { createScopes } from '../../src/groups/scope.ts';
+import { syncGroup } from '../../src/groups/sync.ts';
+import { Page } from '../../src/protocol/page.ts';
 import { NO_ARRIVALS } from '../../src/sync/arrivals.ts';
 import { START } from '../../src/sync/cursor.ts';
 import { pull } from '../../src/sync/read/pull.ts';
@@ -210,4 +212,21 @@ test("invariant 6: a group that the server remembers takes no write once a resto
   );
   expect(await device.sync('notes', { messages: [message(1)] })).toMatchObject({ count: 1, messages: [] });
   expect((await stranger.pullAll('notes')).messages).toEqual([message(0)]);
+});
+
+test('a sync outlasts nine deletions of its group, each just before its write, and gives up at the tenth', async () => {
+  const device = await world.addTenant();
+  const page = Page.of([{ ...message(0), content: Buffer.from('kept') }]);
+  function syncAgainst(deletions) {
+    const scope = createScopes(world.db)(device);
+    const { shareCommit } = scope;
+    scope.shareCommit = async (write) => {
+      if (deletions-- > 0) await deleteGroup(scope.db, 'notes');
+      return shareCommit(write);
+    };
+    return syncGroup(scope, 'notes', { page }, () => {});
+  }
+
+  await expect(syncAgainst(10)).rejects.toBeInstanceOf(GroupChanged);
+  expect(await syncAgainst(9)).toMatchObject({ inserted: 1, count: 1 });
 });

@@ -6,7 +6,8 @@ import { LRUCache } from 'lru-cache';
 import { Problem } from '../../protocol/problem.ts';
 import { GroupChanged } from '../../sync/state.ts';
 
-const MAX_ATTEMPTS = 5;
+/** Changes that come in a row take the same locks as the attempts do, so one request may lose to each of them. */
+const MAX_ATTEMPTS = 10;
 
 /** Runs `attempt`, which resolves a name and works on its log, until the log does not change between the two. */
 export async function retryIfChanged<Result>(attempt: () => Promise<Result>): Promise<Result> {
