@@ -38,11 +38,18 @@ export function useBrowser() {
 export const section = (page, name) => page.getByRole('region', { name });
 
 /** Presses an action's button, fills in its dialog, and goes ahead. */
-export async function act(place, button, confirm, fields = {}) {
+export async function begin(place, button, confirm, fields = {}) {
   const dialog = (place.page?.() ?? place).getByRole('dialog');
   await press(place, button);
   for (const [label, value] of Object.entries(fields)) await dialog.getByLabel(label).fill(value);
   await press(dialog, confirm);
+  return dialog;
+}
+
+/** Also waits for the action's end, since the dialog's own words may match those that a test looks for next. */
+export async function act(...steps) {
+  const dialog = await begin(...steps);
+  await dialog.locator('[aria-busy=true]').waitFor({ state: 'detached' });
   return dialog;
 }
 

@@ -6,7 +6,7 @@ import { useServer } from '../../support/server.ts';
 import { actualPackage } from '../actual-server.ts';
 import { signIn } from '../actual-web.ts';
 import { press } from '../browser.ts';
-import { act, picture, pictures, section, useBrowser } from './console.ts';
+import { act, begin, picture, pictures, section, useBrowser } from './console.ts';
 
 const world = useServer({ SYNCLINE_WEB_ROOT: actualPackage('web/build') });
 const { open, openConsole } = useBrowser();
@@ -170,7 +170,7 @@ test('devices of one kind have different names, and a dialog that hangs can be c
 
   const held = [];
   await host.route('**/keys', (route) => held.push(route));
-  const dialog = await act(host, 'New key', 'Create key');
+  const dialog = await begin(host, 'New key', 'Create key');
   await dialog.getByText('Closing this does not stop it.').waitFor();
   await pictures(host, 'hanging', false);
   await press(dialog, 'Close');
