@@ -1,11 +1,12 @@
 /** All that a tenant keeps, wherever it is, stays within three times its quota. */
 import { randomBytes } from 'node:crypto';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { KiB, MiB } from '../../src/protocol/limits.ts';
 import { fileId, moment, startHousehold } from '../hosting/household.ts';
 import { exportBytes, importInto } from '../maintenance/archives.ts';
 import { compact, startCompaction } from '../support/compactions.ts';
+import { createTestDatabase } from '../support/database.ts';
 import { message } from '../support/messages.ts';
 import { runCli } from '../support/processes.ts';
 import { useServer } from '../support/server.ts';
@@ -184,4 +185,22 @@ test('after any history the sum is what is stored, within the bound, and nothing
     }
   });
   await fc.assert(property, { numRuns: Number(process.env.MODEL_RUNS ?? 4), endOnFailure: true });
+});
+
+test("a tenant's storage is summed without reading other tenants' groups, also before there are statistics", async () => {
+  const { sql, drop } = await createTestDatabase();
+  onTestFinished(drop);
+  await sql(`ALTER TABLE groups SET (autovacuum_enabled = false);
+    INSERT INTO tenants (name) SELECT 't' || n FROM generate_series(1, 10000) AS n;
+    INSERT INTO groups (tenant_id, kind, name) SELECT id, 'app', 'notes' FROM tenants`);
+
+  const [{ read }] = await sql(`
+    CREATE FUNCTION pg_temp.groups_read() RETURNS bigint LANGUAGE sql AS $$
+      SELECT sum(pg_stat_get_xact_tuples_returned(indexrelid)) + pg_stat_get_xact_tuples_returned('groups'::regclass)
+      FROM pg_index WHERE indrelid = 'groups'::regclass
+    $$;
+    CREATE TEMP TABLE before AS SELECT pg_temp.groups_read();
+    SELECT FROM tenants, storage_of(tenants.id) AS stored WHERE name = 't1' AND stored.total >= 0;
+    SELECT (pg_temp.groups_read() - before.groups_read)::integer AS read FROM before`);
+  expect(read).toBeLessThan(10);
 });
