@@ -104,6 +104,21 @@ describe('a launch', () => {
   });
 });
 
+test('a large append is written once, and a checkpoint comes when less than half is unsent', async () => {
+  const store = counting(memoryStore());
+  const replica = await tenant.newGroup().open({ store });
+  const hasCheckpoint = async () => (await changesIn(store)).some(({ isCheckpoint }) => isCheckpoint);
+  await write(replica, ...numbered(3000).map((text) => text.padEnd(1000)));
+  expect(await hasCheckpoint()).toBe(false);
+  expect(store.bytes.written).toBeLessThan(3_200_000);
+
+  await replica.sync();
+  expect(await segmentsOf(store)).toHaveLength(5);
+  await write(replica, 'large'.padEnd(600_000));
+  await replica.sync();
+  expect(await segmentsOf(store)).toHaveLength(6);
+});
+
 test('the store of an encrypted group shows no id, field name or value', async () => {
   const { store, open } = await withHistory(2);
   const one = await open();

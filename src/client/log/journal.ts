@@ -8,7 +8,7 @@ import type { Store } from '../store/store.ts';
 import { Queue } from '../waiting.ts';
 import { type Change, decodeChange, encodeChange, type Facts, type SavedState, type Segment } from './change.ts';
 import { type Effect, Ledger } from './ledger.ts';
-import { checkpointOf, checkpointWithout, findHeld, type PutBlob, SegmentMissing } from './segments.ts';
+import { checkpointOf, checkpointWithout, findHeld, type PutBlob, SegmentMissing, storedBytes } from './segments.ts';
 
 /** A launch reads all the entries since the last checkpoint, so the next one is due once they weigh this much. */
 const CHECKPOINT_WEIGHT = 512 * KiB;
@@ -248,6 +248,8 @@ export class Journal {
     // A checkpoint writes again all that stays in the entries, so it waits longer while that is much.
     const isDue = () => {
       const { checkpoint, since } = this.#weight;
+      const unsent = storedBytes({ count: ledger.unsent.size, bytes: ledger.unsentBytes });
+      if (unsent > (checkpoint + since) / 2) return false;
       const leavesLittle =
         blobs !== undefined && ledger.unsent.size === 0 && ledger.bytes - movedBytes(ledger) > checkpoint / 2;
       return leavesLittle ? checkpoint + since >= CHECKPOINT_WEIGHT : since >= Math.max(CHECKPOINT_WEIGHT, checkpoint);

@@ -37,6 +37,8 @@ export class Ledger {
   readonly facts: Facts = {};
   readonly attachments = new Map<string, AttachmentState>();
   readonly unsent = new Map<string, Message>();
+  /** Of their contents. */
+  unsentBytes = 0;
   segments: readonly Segment[] = [];
   /** The confirmed messages that follow those of the segments. */
   readonly recent = new Map<string, Message>();
@@ -63,7 +65,7 @@ export class Ledger {
     const { attachments = {}, hasAllAttachments, isCheckpoint, segments, copies = 0, ...more } = rest;
     const { generation, isLossless, epoch, ...facts } = more;
     const effect = isCheckpoint ? this.#restart(change, hasMissed) : undefined;
-    const withdrawn = named.filter((timestamp) => this.#withdraw(timestamp));
+    const withdrawn = named.filter((timestamp) => this.#removeUnsent(timestamp));
     const added = messages
       .slice(copies)
       .filter((message, at) => this.#add(message, copies + at >= messages.length - unsent));
@@ -145,7 +147,7 @@ export class Ledger {
 
     for (const held of [this.unsent, this.recent, this.notices, this.#copies, this.unfolded, this.attachments])
       held.clear();
-    [this.segments, this.generation, this.state] = [segments, generation, undefined];
+    [this.segments, this.generation, this.state, this.unsentBytes] = [segments, generation, undefined, 0];
     this.count = segments.reduce((sum, { count }) => sum + count, 0);
     this.bytes = segments.reduce((sum, { bytes }) => sum + bytes, 0);
     this.hash = segments.reduce((root, { hash }) => root ^ hash, 0);
@@ -174,6 +176,7 @@ export class Ledger {
     if (this.latest === undefined || timestamp > this.latest) this.latest = timestamp;
     if (isUnsent) {
       this.unsent.set(timestamp, message);
+      this.unsentBytes += message.content.length;
       this.unfolded.add(timestamp);
     } else {
       this.#confirm(message);
@@ -183,9 +186,8 @@ export class Ledger {
 
   /** `message` is the server's copy, which may have a later key. */
   #markSent(timestamp: string, message = this.unsent.get(timestamp)): void {
-    if (!message || !this.unsent.delete(timestamp)) return;
+    if (!message || !this.#removeUnsent(timestamp)) return;
     if (isNotice(timestamp)) this.notices.set(timestamp, message);
-    this.unfolded.delete(timestamp);
     this.#confirm(message);
   }
 
@@ -199,10 +201,11 @@ export class Ledger {
     if (message.isEncrypted) this.facts.hasCiphertext = true;
   }
 
-  #withdraw(timestamp: string): boolean {
-    if (!this.unsent.delete(timestamp)) return false;
-    this.unfolded.delete(timestamp);
-    this.notices.delete(timestamp);
+  #removeUnsent(timestamp: string): boolean {
+    const message = this.unsent.get(timestamp);
+    if (!message) return false;
+    this.unsentBytes -= message.content.length;
+    for (const held of [this.unsent, this.unfolded, this.notices]) held.delete(timestamp);
     return true;
   }
 }

@@ -241,11 +241,10 @@ export class Follower {
   }
 
   #isSaveDue(): boolean {
-    const { state, count, bytes, unfolded, unsent, isEmpty } = this.#log.journal.ledger;
+    const { state, count, bytes, unfolded, unsent, unsentBytes, isEmpty } = this.#log.journal.ledger;
     if (this.#isAheadOfLog || this.#hasMissed || this.#log.journal.hasDamage || isEmpty) return false;
     if (state && this.#progress.saved) return count > state.count || unfolded.size > 0;
-    const unsentBytes = () => [...unsent.values()].reduce((sum, { content }) => sum + content.length, 0);
-    return count + unsent.size > FEW_MESSAGES || bytes + unsentBytes() > FEW_BYTES;
+    return count + unsent.size > FEW_MESSAGES || bytes + unsentBytes > FEW_BYTES;
   }
 
   async #saveIfDue(): Promise<void> {
