@@ -6,6 +6,7 @@ import { randomUUID } from 'node:crypto';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { apiClient } from '../../test/support/api.ts';
 import { openBrowser } from '../launch/browser.ts';
 import { makeHistory, newGroup, writeHistory, writeInBatches } from '../launch/groups.ts';
 import { nodeDevice } from '../launch/processes.ts';
@@ -120,10 +121,12 @@ const ROWS = {
     ];
   },
 
-  async 'first-sync'({ turns }) {
+  async 'first-sync'({ site, usual, turns }) {
     const { firstSync, evolu } = await turns();
     const name = "A new device's first sync, against Evolu's launch";
-    return [figure(name, ratio(firstSync, evolu), times, { atMost: 4 }, against(firstSync, evolu))];
+    const { count, bytes } = (await apiClient(site.url, site.apiKey).get((await usual()).as('read').group)).body;
+    const detail = `${against(firstSync, evolu)}, for ${counted(count)} messages of ${megabytes(bytes / 1e6)} in all`;
+    return [figure(name, ratio(firstSync, evolu), times, { atMost: 4 }, detail)];
   },
 
   async queries({ history, usualDevice, turns }) {
