@@ -455,6 +455,62 @@ describe('after a restore from backup', () => {
     },
   );
 
+  test.each(['ada', 'cy'])(
+    'a member whose joining was lost, and who joins again with a new passphrase, keeps the new key when %s merges',
+    async (merger) => {
+      const [{ backUp, household, person }, network] = [await newTenant(), recordingNetwork()];
+      const recorded = { fetch: network.fetch };
+      const { group, ...people } = await household({ cy: 'write', dan: 'read' }, recorded);
+      const [manager, bob] = [await people.ada.openAgain(), await person('bob', recorded)];
+      const text = await people.ada.invite(group, { access: 'read' });
+      const restore = await backUp();
+      await bob.join(text);
+      await say(people[merger], group, 'before');
+      await bob.close();
+      await restore();
+      const phone = await bob.openAgain();
+      await phone.changePassphrase('a better secret');
+      await manager.remove(group, 'dan');
+      await phone.join(await manager.invite(group, { access: 'write' }));
+      await say(phone, group, 'secret');
+
+      await say(people[merger], group, 'merged');
+      expect(await openWithAll(network, group, { passphrase: 'bob has a secret' })).toEqual(['before']);
+      expect(await levelsOf(manager, group)).toEqual(['ada manage', 'cy write', 'bob write']);
+    },
+  );
+
+  test('a member whose account was lost, and who joins again with a new one, stays when another merges', async () => {
+    const { backUp, household, person } = await newTenant();
+    const { ada, group } = await household({});
+    const [phone, restore] = [await ada.openAgain(), await backUp()];
+    const lost = await person('bob');
+    await lost.join(await ada.invite(group, { access: 'write' }));
+    await say(ada, group, 'before');
+    await lost.close();
+    await restore();
+    const bob = await person('bob');
+    await bob.join(await phone.invite(group, { access: 'write' }));
+    await say(ada, group, 'merged');
+    expect(await synced(bob.open(group))).toEqual(['before', 'merged']);
+  });
+
+  test('a member who has joined both sides, and has renewed both keys since, can write', async () => {
+    const { backUp, household, person } = await newTenant();
+    const { ada, group } = await household({});
+    const [bob, text] = [await person('bob'), await ada.invite(group, { access: 'read' })];
+    const restore = await backUp();
+    await bob.join(text);
+    await restore();
+    await bob.close();
+    const phone = await bob.openAgain();
+    await phone.changePassphrase('a better secret');
+    await phone.join(await ada.invite(group, { access: 'write' }));
+    await phone.changePassphrase('a third secret');
+    await say(await bob.openAgain({ stores: bob.stores, key: phone.key }), group, 'back');
+    expect(await synced(ada.open(group))).toEqual(['back']);
+  });
+
   test('a reader whose joining and new key were lost, and who joins again with the old key, can sync', async () => {
     const { backUp, household, person } = await newTenant();
     const { ada, group } = await household({});

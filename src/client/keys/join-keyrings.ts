@@ -2,7 +2,7 @@
 import type { Chain } from '../../protocol/keyring/chain.ts';
 import type { Slot } from '../../protocol/keyring/link.ts';
 import { historyOf, survivorsOf } from '../../protocol/keyring/merge.ts';
-import { findSlot } from '../../protocol/keyring/roster.ts';
+import { findSlot, isMember } from '../../protocol/keyring/roster.ts';
 import type { Device } from '../device.ts';
 import type { Envelope } from './envelope.ts';
 import { type Author, extend } from './extend.ts';
@@ -37,13 +37,18 @@ export async function joinUnasked(device: Device, own: Keyring, theirs: Keyring,
   if (isFork) {
     const sides = await Promise.all([own, theirs].map((side) => openKeyring(settings, side, keychain.ways)));
     const [ours, other] = sides.map((side) => side?.identity);
-    // Whoever has joined both sides keeps the first one's slot. The server takes no merge by a key that was renewed.
-    const keepsOldKey =
-      other &&
-      other.keys.id !== ours?.keys.id &&
-      findSlot(survivorsOf(headOf(own), headOf(theirs)), ours?.keys.id) &&
-      (await keychain.role.membership?.renew(other))?.renewals.length === 0;
-    const [first, second] = keepsOldKey ? [theirs, own] : [own, theirs];
+    // Whoever has joined both sides keeps the first one's key, and only the server's side can have confirmed theirs.
+    // The device's side comes first to keep its own user's current key, if that changes nobody else's.
+    const usual = survivorsOf(headOf(theirs), headOf(own));
+    const gained = survivorsOf(headOf(own), headOf(theirs)).filter(
+      (slot) => isMember(slot) && !findSlot(usual, slot.id),
+    );
+    const isOwnFirst =
+      gained.length === 1 &&
+      ours &&
+      findSlot(gained, ours.keys.id) &&
+      !(other && (await keychain.role.membership?.renew(ours))?.renewals.length);
+    const [first, second] = isOwnFirst ? [own, theirs] : [theirs, own];
     const slots = survivorsOf(headOf(first), headOf(second));
     const survivor = sides.find((side) => findSlot(slots, side?.identity?.keys.id));
     // Someone with an old passphrase could otherwise stage a fork that ends the owner's secrets for good.
