@@ -3,9 +3,13 @@ SELECT live.name AS "group", members.access, state.keyring_tag AS "keyringTag", 
 FROM members,
   LATERAL (
     SELECT named.id, named.name, shared.is_rotation_due
-    FROM shared_groups AS shared
-      JOIN named_groups AS named ON named.tenant_id = shared.tenant_id AND named.name = shared.name AND named.lineage = shared.lineage
-    WHERE shared.lineage = members.lineage
+    FROM shared_groups AS shared,
+      LATERAL (
+        SELECT found.id, found.name, found.lineage FROM named_groups AS found
+        WHERE found.tenant_id = shared.tenant_id AND found.name = shared.name
+        OFFSET 0
+      ) AS named
+    WHERE shared.lineage = members.lineage AND named.lineage = shared.lineage
     LIMIT 1
   ) AS live,
   state_of(live.id) AS state
