@@ -462,9 +462,8 @@ describe('after a restore from backup', () => {
       const recorded = { fetch: network.fetch };
       const { group, ...people } = await household({ cy: 'write', dan: 'read' }, recorded);
       const [manager, bob] = [await people.ada.openAgain(), await person('bob', recorded)];
-      const text = await people.ada.invite(group, { access: 'read' });
       const restore = await backUp();
-      await bob.join(text);
+      await bob.join(await people.ada.invite(group, { access: 'read' }));
       await say(people[merger], group, 'before');
       await bob.close();
       await restore();

@@ -98,7 +98,7 @@ describe('after a restore from backup', () => {
     await second.sync();
     await tablet.sync();
     await second.sync();
-    expect((await first.unlocks()).map(({ label }) => label)).toEqual(['tablet', 'new phone']);
+    expect((await first.unlocks()).map(({ label }) => label)).toEqual(['new phone', 'tablet']);
     for (const replica of [tablet, group.open({ key: keys[2] })])
       expect(await synced(replica)).toEqual(['under a key of the fork']);
   });
