@@ -525,6 +525,28 @@ describe('after a restore from backup', () => {
     expect(await synced((await bob.openAgain({ stores, key })).open(group))).toEqual(['welcome']);
   });
 
+  test("such a reader waits for the next write, if another member's key depends on the merge too", async () => {
+    const { backUp, household, person } = await newTenant();
+    const { ada, group } = await household({});
+    const [bob, cy, invite] = [await person('bob'), await person('cy'), () => ada.invite(group, { access: 'read' })];
+    const [forBob, forCy, restore] = [await invite(), await invite(), await backUp()];
+    await cy.join(forCy);
+    await bob.changePassphrase('a better secret');
+    await bob.join(forBob);
+    const { stores, key } = bob;
+    await Promise.all([bob.close(), cy.close()]);
+    await restore();
+    await (await bob.openAgain()).join(await invite());
+    const phone = await cy.openAgain();
+    await phone.changePassphrase('another secret');
+    await phone.join(await invite());
+
+    const laptop = await bob.openAgain({ stores, key });
+    await expect(synced(laptop.open(group))).rejects.toMatchObject({ code: 'keyring-conflict' });
+    await say(ada, group, 'welcome');
+    for (const reader of [laptop, phone]) expect(await synced(reader.open(group))).toEqual(['welcome']);
+  });
+
   test.each(['ada', 'bob'])(
     'a member who was removed before it and invited again since stays when %s merges',
     async (merger) => {
