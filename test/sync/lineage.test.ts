@@ -1,5 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
+import { requireLineage } from '../../src/groups/resolve/lineage.ts';
+import { createScopes } from '../../src/groups/scope.ts';
 import { compact } from '../support/compactions.ts';
 import { message } from '../support/messages.ts';
 import { useServer } from '../support/server.ts';
@@ -73,4 +75,15 @@ test('a lineage that the server has lost does not bring back a group that was de
   await api.sync('g', { messages: [message(0)] });
   await api.request('DELETE', '/v1/groups/g');
   expect((await send(api, CREATORS['a sync'], randomUUID())).body.code).toBe('group-deleted');
+});
+
+test('a group that another device puts back and compacts, just after it was found missing, does not pass for deleted', async () => {
+  const api = await world.addTenant();
+  await api.sync('g', { messages: [message(0)] });
+  await compact(api, 'g', [message(1)]);
+  const scope = { ...createScopes(world.db)(api), lineage: { named: randomUUID() } };
+  await expect(requireLineage(scope, 'g', undefined)).resolves.toBeUndefined();
+
+  await api.request('DELETE', '/v1/groups/g');
+  await expect(requireLineage(scope, 'g', undefined)).rejects.toMatchObject({ code: 'group-deleted' });
 });
