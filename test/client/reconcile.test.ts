@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { memoryStore } from '../../src/client/index.ts';
 import { joinBytes } from '../../src/protocol/bytes.ts';
 import { fixed32Field, stringField, varintField } from '../../src/protocol/protobuf.ts';
+import { compact } from '../support/compactions.ts';
 import { watchedNetwork } from './network.ts';
 import { HOUR_MS, numbered, texts, write } from './replicas.ts';
 import { useTenant } from './tenant.ts';
@@ -74,6 +75,22 @@ test('keeps a deleted group’s data, across a restart, and uploads it only when
   await second.sync({ reupload: true });
   await first.sync();
   expect(await storedTexts(group)).toEqual(['sent', 'unsent']);
+});
+
+test('a sync outlasts five compactions by another device, each just before one of its requests', async () => {
+  const [group, network] = [tenant.newGroup(), watchedNetwork()];
+  await group.fill(['old']);
+  const replica = await group.open({ fetch: network.fetch });
+  await replica.sync();
+  const snapshot = (await tenant.api.pullAll(group.name)).messages;
+  await write(replica, 'new');
+  let left = 5;
+  network.fault = async ({ cursor }, send) => {
+    if (cursor && left-- > 0) await compact(tenant.api, group.name, snapshot);
+    return send();
+  };
+  await replica.sync();
+  expect([left < 0, await storedTexts(group)]).toEqual([true, ['new', 'old']]);
 });
 
 // In protobuf the last of two equal fields wins, so a real reply is altered by adding to it.

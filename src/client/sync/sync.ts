@@ -8,8 +8,8 @@ import { Exchange, type ExchangeTask, type Reach } from './exchange.ts';
 import { sendLost, sendUnsent } from './send.ts';
 import { changeTenant } from './tenant.ts';
 
-/** A sync that has been in one state this often gives up. */
-const MAX_VISITS = 3;
+/** A sync that has been in one state this often gives up. A new keyring or another device's compaction each cost a visit. */
+const MAX_VISITS = 6;
 
 export interface SyncTask extends ExchangeTask {
   /** Whether to upload everything again if the group has been deleted, or the account is another. */
