@@ -73,8 +73,9 @@ test('a household switches OpenID on, shares one of two budgets with a second us
   await expect.poll(sharedWith).toEqual(['bo']);
 
   const bo = await connect();
-  const redirected = bo.waitForRequest(/openid-cb\?token=/);
   await press(bo, 'Sign in with OpenID');
+  await bo.waitForURL(`${issuer}/**`);
+  const redirected = bo.waitForRequest(/openid-cb\?token=/);
   await logInAtProvider(bo, 'Bo');
   const asBo = actualClient(url, new URL((await redirected).url()).searchParams.get('token'));
   await bo.getByText('Shared', { exact: true }).waitFor();
