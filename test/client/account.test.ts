@@ -428,20 +428,25 @@ describe('after a restore from backup', () => {
     expect(await synced(ada.open(group))).toEqual(['back']);
   });
 
+  /** Only Bob's closed device knows that he joined as a reader. `phone` is a new device of his. */
+  async function withLostJoining() {
+    const { backUp, household, person } = await newTenant();
+    const { ada, group } = await household({});
+    const [bob, text] = [await person('bob'), await ada.invite(group, { access: 'read' })];
+    const restore = await backUp();
+    await bob.join(text);
+    await restore();
+    await bob.close();
+    return { ada, bob, phone: await bob.openAgain(), group };
+  }
+
   test.each([
     ['the same key', () => {}, 'bob read'],
     ['a new key', (bob) => bob.changePassphrase('a better secret'), 'bob write'],
   ])(
     'a reader whose joining was lost, and who joins again to write with %s, can sync and be promoted',
     async (_, meanwhile, merged) => {
-      const { backUp, household, person } = await newTenant();
-      const { ada, group } = await household({});
-      const [bob, text] = [await person('bob'), await ada.invite(group, { access: 'read' })];
-      const restore = await backUp();
-      await bob.join(text);
-      await restore();
-      await bob.close();
-      const phone = await bob.openAgain();
+      const { ada, bob, phone, group } = await withLostJoining();
       await meanwhile(phone);
       await phone.join(await ada.invite(group, { access: 'write' }));
       await say(ada, group, 'welcome');
@@ -495,14 +500,7 @@ describe('after a restore from backup', () => {
   });
 
   test('a member who has joined both sides, and has renewed both keys since, can write', async () => {
-    const { backUp, household, person } = await newTenant();
-    const { ada, group } = await household({});
-    const [bob, text] = [await person('bob'), await ada.invite(group, { access: 'read' })];
-    const restore = await backUp();
-    await bob.join(text);
-    await restore();
-    await bob.close();
-    const phone = await bob.openAgain();
+    const { ada, bob, phone, group } = await withLostJoining();
     await phone.changePassphrase('a better secret');
     await phone.join(await ada.invite(group, { access: 'write' }));
     await phone.changePassphrase('a third secret');
