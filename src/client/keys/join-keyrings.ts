@@ -31,31 +31,41 @@ const hasPassword = ({ kind }: Slot) => kind === 'passphrase' || kind === 'recov
 const strangersOf = (own: Keyring, theirs: Keyring, other: Opened) =>
   headOf(theirs).slots.filter(({ id }) => id !== other.identity?.keys.id && !findSlot(headOf(own).slots, id));
 
+/**
+ * Returns a fork's parents in order, and the slots that then survive. Whoever has joined both sides keeps the first one's
+ * key, and only the server's side can have confirmed theirs. The device's side comes first only to keep its own user's
+ * current key, if that changes nobody else's.
+ */
+async function orderParents(
+  { keychain }: Device,
+  own: Keyring,
+  theirs: Keyring,
+  sides: (Opened | undefined)[],
+): Promise<[parents: Keyring[], survivors: readonly Slot[]]> {
+  const [ours, other] = sides.map((side) => side?.identity);
+  const usual = survivorsOf(headOf(theirs), headOf(own));
+  const reversed = survivorsOf(headOf(own), headOf(theirs));
+  const gained = reversed.filter((slot) => isMember(slot) && !findSlot(usual, slot.id));
+  const isOwnFirst =
+    gained.length === 1 &&
+    ours &&
+    findSlot(gained, ours.keys.id) &&
+    !(other && (await keychain.role.membership?.renew(ours))?.renewals.length);
+  return isOwnFirst ? [[own, theirs], reversed] : [[theirs, own], usual];
+}
+
 /** Joins them with what the device has: a slot that outlasts a fork, or else a password that opens both. */
 export async function joinUnasked(device: Device, own: Keyring, theirs: Keyring, isFork: boolean): Promise<Keyring> {
   const { settings, keychain } = device;
   if (isFork) {
     const sides = await Promise.all([own, theirs].map((side) => openKeyring(settings, side, keychain.ways)));
-    const [ours, other] = sides.map((side) => side?.identity);
-    // Whoever has joined both sides keeps the first one's key, and only the server's side can have confirmed theirs.
-    // The device's side comes first to keep its own user's current key, if that changes nobody else's.
-    const usual = survivorsOf(headOf(theirs), headOf(own));
-    const gained = survivorsOf(headOf(own), headOf(theirs)).filter(
-      (slot) => isMember(slot) && !findSlot(usual, slot.id),
-    );
-    const isOwnFirst =
-      gained.length === 1 &&
-      ours &&
-      findSlot(gained, ours.keys.id) &&
-      !(other && (await keychain.role.membership?.renew(ours))?.renewals.length);
-    const [first, second] = isOwnFirst ? [own, theirs] : [theirs, own];
-    const slots = survivorsOf(headOf(first), headOf(second));
+    const [parents, slots] = await orderParents(device, own, theirs, sides);
     const survivor = sides.find((side) => findSlot(slots, side?.identity?.keys.id));
     // Someone with an old passphrase could otherwise stage a fork that ends the owner's secrets for good.
     const endsNoPassword = headOf(own)
       .slots.filter(hasPassword)
       .every(({ kind }) => slots.some((slot) => slot.kind === kind));
-    if (survivor && endsNoPassword) return extend(authorWith(device, survivor.identity, sides), [first, second], {});
+    if (survivor && endsNoPassword) return extend(authorWith(device, survivor.identity, sides), parents, {});
     if (survivor) throw unrelated();
   }
   // A password that has been replaced may be known to whoever made the other keyring.
