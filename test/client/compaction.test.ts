@@ -142,6 +142,19 @@ describe('invariants 8 and 12: a device that alone holds edits which the server 
     }
   });
 
+  test('goes on if the keyring changes just after it has dropped the rest', async () => {
+    const secret = { passphrase: 'correct horse' };
+    const { group, store } = await lostThenCompacted(secret);
+    const [holder, other] = [await device(group, { store, ...secret }), await group.open(secret)];
+    holder.network.onNextUpload(async (_, send) => {
+      const reply = await send();
+      await other.createRecoveryCode();
+      return reply;
+    });
+    await holder.sync();
+    expect([holder.list('c'), await listed(group, secret)]).toEqual([MERGED, MERGED]);
+  });
+
   test('keeps everything while it may not send', async () => {
     const { group, store } = await lostThenCompacted();
     const reader = await device(group, { store, token: await group.token('read') });

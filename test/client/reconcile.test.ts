@@ -77,20 +77,38 @@ test('keeps a deleted group’s data, across a restart, and uploads it only when
   expect(await storedTexts(group)).toEqual(['sent', 'unsent']);
 });
 
-test('a sync outlasts five compactions by another device, each just before one of its requests', async () => {
+test('a sync outlasts ten compactions by another device, each just before one of its requests', async () => {
   const [group, network] = [tenant.newGroup(), watchedNetwork()];
   await group.fill(['old']);
   const replica = await group.open({ fetch: network.fetch });
   await replica.sync();
   const snapshot = (await tenant.api.pullAll(group.name)).messages;
   await write(replica, 'new');
-  let left = 5;
+  let left = 10;
   network.fault = async ({ cursor }, send) => {
     if (cursor && left-- > 0) await compact(tenant.api, group.name, snapshot);
     return send();
   };
   await replica.sync();
   expect([left < 0, await storedTexts(group)]).toEqual([true, ['new', 'old']]);
+});
+
+test('a sync that is interrupted without end rejects with the cause, and the next one succeeds', async () => {
+  const [group, network] = [tenant.newGroup(), watchedNetwork()];
+  await group.fill(['old']);
+  const replica = await group.open({ fetch: network.fetch });
+  await replica.sync();
+  const snapshot = (await tenant.api.pullAll(group.name)).messages;
+  await write(replica, 'new');
+  network.fault = async ({ cursor }, send) => {
+    if (cursor) await compact(tenant.api, group.name, snapshot);
+    return send();
+  };
+  await expect(replica.sync()).rejects.toMatchObject({ code: 'log-replaced' });
+  expect(network.requests.length).toBeLessThan(50);
+  network.fault = undefined;
+  await replica.sync();
+  expect(await storedTexts(group)).toEqual(['new', 'old']);
 });
 
 // In protobuf the last of two equal fields wins, so a real reply is altered by adding to it.
@@ -110,7 +128,7 @@ test.each([
     return new Response(body, { headers: { 'content-type': reply.headers.get('content-type') } });
   };
   await expect(replica.sync()).rejects.toMatchObject({ code });
-  expect(network.requests.length).toBeLessThan(15);
+  expect(network.requests.length).toBeLessThan(6);
   network.fault = undefined;
   await replica.sync();
   expect([await storedTexts(group), replica.status.lastError]).toEqual([['kept'], undefined]);

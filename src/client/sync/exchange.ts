@@ -53,10 +53,9 @@ export class Exchange {
     return { cursor: this.#cursor ?? '', span: this.#span };
   }
 
-  /** Asks the server once more, since the device's messages have changed. */
-  compareAgain(): Promise<void> {
+  /** Makes the next download ask the server once more, since the device's messages have changed. */
+  compareAgain(): void {
     this.#isAtEnd = false;
-    return this.download();
   }
 
   /**

@@ -8,8 +8,10 @@ import { Exchange, type ExchangeTask, type Reach } from './exchange.ts';
 import { sendLost, sendUnsent } from './send.ts';
 import { changeTenant } from './tenant.ts';
 
-/** A sync that has been in one state this often gives up. A new keyring or another device's compaction each cost a visit. */
-const MAX_VISITS = 6;
+/** A sync reads the log again this often for a difference that nothing explains, and then gives up. */
+const MAX_DIFFERENCES = 3;
+/** A new keyring or another device's compaction is no fault, so this only ends a sync that would never get its turn. */
+const MAX_INTERRUPTIONS = 20;
 
 export interface SyncTask extends ExchangeTask {
   /** Whether to upload everything again if the group has been deleted, or the account is another. */
@@ -22,7 +24,9 @@ type State = 'exchange' | 'read-again' | 'drop-superseded' | 'check-account' | '
 /** What one sync carries from state to state. */
 interface Run extends SyncTask {
   exchange: Exchange;
-  visits: Partial<Record<State, number>>;
+  visited: Set<State>;
+  differences: number;
+  interruptions: number;
   /** The state to go back to after `check-keyring`. */
   interrupted: State;
   /** Confirmed messages that the server may lack. */
@@ -38,7 +42,7 @@ interface Run extends SyncTask {
 const STATES: Record<State, (run: Run) => Promise<State | 'done'>> = {
   async exchange(run) {
     const { exchange, keychain } = run;
-    if (!run.visits['check-keyring'] && (await isUnsettled(run))) return 'check-keyring';
+    if (!run.visited.has('check-keyring') && (await isUnsettled(run))) return 'check-keyring';
     // A device uploads nothing that other devices could not read. The log may show whether they could.
     if (!(await keychain.isKnownToFit())) {
       await exchange.download(run.journal.ledger.unsent.size);
@@ -48,7 +52,7 @@ const STATES: Record<State, (run: Run) => Promise<State | 'done'>> = {
     await run.model.mergeUnsent(run.outbox).catch(() => {});
     const [due, keyMismatch] = [await run.outbox.due(), await keychain.keyMismatch()];
     // A damaged store may have lost the messages that would show that the key fits.
-    if (keyMismatch && !exchange.isEqual && !run.visits['read-again']) return 'read-again';
+    if (keyMismatch && !exchange.isEqual && !run.visited.has('read-again')) return 'read-again';
     // A reader may lack only the right to mend the keyring. With a wrong key, the group would pass for an empty one.
     if (keyMismatch && (keyMismatch.code !== 'forbidden' || due.length + run.lost.length > 0)) throw keyMismatch;
     run.beforeUpload();
@@ -58,7 +62,9 @@ const STATES: Record<State, (run: Run) => Promise<State | 'done'>> = {
     // The two cannot agree yet. A compaction may still run, and make the room that is missing.
     if (refusalOfLost) return 'done';
     if (run.keep) return 'drop-superseded';
-    return exchange.isEqual ? 'done' : 'read-again';
+    if (exchange.isEqual) return 'done';
+    if (run.differences++ < MAX_DIFFERENCES) return 'read-again';
+    throw new SynclineError('out-of-sync', 'The device and the server still differ.');
   },
   async 'read-again'(run) {
     if (run.wasLogReplaced)
@@ -77,7 +83,7 @@ const STATES: Record<State, (run: Run) => Promise<State | 'done'>> = {
       ledger.generation === span.generation ? checkpointOfSome(ledger, run.journal.blobs, put, isKept) : undefined,
     );
     [run.lost, run.keep] = [[], undefined];
-    await run.exchange.compareAgain();
+    run.exchange.compareAgain();
     return 'exchange';
   },
   async 'check-account'(run) {
@@ -91,6 +97,7 @@ const STATES: Record<State, (run: Run) => Promise<State | 'done'>> = {
 };
 
 function stateAfter(error: unknown, state: State, run: Run): State {
+  if (run.interruptions++ === MAX_INTERRUPTIONS) throw error;
   run.wasLogReplaced ||= hasCode(error, 'log-replaced');
   if (error instanceof LogRewritten || hasCode(error, 'cursor-invalid', 'log-replaced')) return 'read-again';
   if (run.reupload && hasCode(error, 'group-deleted')) {
@@ -99,7 +106,7 @@ function stateAfter(error: unknown, state: State, run: Run): State {
   }
   if (hasCode(error, 'wrong-account') && state !== 'check-account') return 'check-account';
   // A restore from backup may have lost a membership, which the keyring brings back.
-  const mayBeLost = hasCode(error, 'forbidden') && run.keychain.role.membership && !run.visits['check-keyring'];
+  const mayBeLost = hasCode(error, 'forbidden') && run.keychain.role.membership && !run.visited.has('check-keyring');
   if (!mayBeLost && !hasCode(error, 'keyring-changed')) throw error;
   if (state !== 'check-keyring') run.interrupted = state;
   return 'check-keyring';
@@ -117,7 +124,9 @@ export async function synchronize(task: SyncTask): Promise<Outcome> {
   const run: Run = {
     ...task,
     exchange: new Exchange(task),
-    visits: {},
+    visited: new Set(),
+    differences: 0,
+    interruptions: 0,
     interrupted: 'exchange',
     lost: [],
     keep: undefined,
@@ -125,13 +134,7 @@ export async function synchronize(task: SyncTask): Promise<Outcome> {
   };
   for (let next: State | 'done' = 'exchange'; next !== 'done'; ) {
     const state: State = next;
-    run.visits[state] = (run.visits[state] ?? 0) + 1;
-    if (state !== 'exchange' && run.visits[state] > MAX_VISITS) {
-      throw new SynclineError(
-        'out-of-sync',
-        `The device and the server still differ after ${MAX_VISITS} tries (${state}).`,
-      );
-    }
+    run.visited.add(state);
     next = await STATES[state](run).catch((error) => stateAfter(error, state, run));
   }
   return { reach: run.exchange.reach, refusal: run.refusal };
