@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { upToEntries } from '../cache-size.ts';
 
 /** Well within the five seconds in which a revocation must hold on every server. */
 export const FRESH_MS = 2000;
@@ -14,7 +15,11 @@ export interface BriefCache<Value> {
 }
 
 export function createBriefCache<Value>(): BriefCache<Value> {
-  const entries = new LRUCache<string, Promise<Value | undefined>>({ max: 20_000, ttl: FRESH_MS, ttlResolution: 0 });
+  const entries = new LRUCache<string, Promise<Value | undefined>>({
+    ...upToEntries(20_000),
+    ttl: FRESH_MS,
+    ttlResolution: 0,
+  });
   return {
     get(key, lookUp) {
       let entry = entries.get(key, { noDeleteOnStaleGet: true });

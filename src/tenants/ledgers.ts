@@ -3,6 +3,7 @@
  * its writes conflict. A ledger adds what this server has admitted since.
  */
 import { LRUCache } from 'lru-cache';
+import { upToEntries } from '../cache-size.ts';
 import type { TenantDatabase } from '../db/database.ts';
 import { isWorkerDown } from '../db/errors.ts';
 import type { TenantQueries } from '../db/statements/statements.ts';
@@ -67,7 +68,7 @@ function unlessWorkerDown(error: unknown): undefined {
 
 export function createLedgers(giveWay: GiveWay): (db: TenantDatabase, allowance: Allowance) => Quota {
   const sums = createBriefCache<Sum>();
-  const ledgers = new LRUCache<string, Ledger>({ max: 50_000 });
+  const ledgers = new LRUCache<string, Ledger>(upToEntries(50_000));
 
   return (db, allowance) => {
     const { creator, slack } = allowance;

@@ -2,7 +2,7 @@
 import { lookup } from 'node:dns/promises';
 import type { LookupFunction } from 'node:net';
 import type { CustomFetch } from 'openid-client';
-import { Agent, type Dispatcher, request } from 'undici';
+import type { Dispatcher } from 'undici';
 import { KiB } from '../../protocol/limits.ts';
 import { isPublicAddress, reachOf } from './addresses.ts';
 
@@ -33,14 +33,21 @@ const lookupPublic: LookupFunction = (hostname, _options, done) =>
     (error: Error) => done(error, []),
   );
 
-export function createOutbound(allowed: readonly string[]): Outbound {
+/** Most servers never need undici, which takes 4 MB. */
+async function loadUndici() {
+  const { Agent, request } = await import('undici');
   const agents = {
     any: new Agent({ maxResponseSize: MAX_REPLY_BYTES }),
     // With autoSelectFamily, the look-up is asked for a list.
     public: new Agent({ maxResponseSize: MAX_REPLY_BYTES, autoSelectFamily: true, connect: { lookup: lookupPublic } }),
   };
+  return { request, agents };
+}
 
-  function requireReach(url: URL): keyof typeof agents {
+export function createOutbound(allowed: readonly string[]): Outbound {
+  let loading: ReturnType<typeof loadUndici> | undefined;
+
+  function requireReach(url: URL) {
     const reach = reachOf(url, allowed);
     if (reach === 'none') throw new AddressRefused(`${url.protocol}//${url.host}`);
     return reach;
@@ -48,10 +55,12 @@ export function createOutbound(allowed: readonly string[]): Outbound {
 
   return {
     async fetch(url, { method, headers, body, signal }) {
-      const dispatcher = agents[requireReach(new URL(url))];
+      const reach = requireReach(new URL(url));
+      loading ??= loadUndici();
+      const { request, agents } = await loading;
       // Unlike fetch, this follows no redirect and inflates nothing, so the limit on bytes holds.
       const reply = await request(url, {
-        dispatcher,
+        dispatcher: agents[reach],
         method: method as Dispatcher.HttpMethod,
         headers,
         body: body?.toString(),

@@ -3,6 +3,7 @@
  * fails with `GroupChanged`, since every write checks the log's revision. That makes it safe to remember the answer too.
  */
 import { LRUCache } from 'lru-cache';
+import { upToEntries } from '../../cache-size.ts';
 import { Problem } from '../../protocol/problem.ts';
 import { GroupChanged } from '../../sync/state.ts';
 
@@ -27,7 +28,7 @@ export const isAboutMessages = (error: unknown) =>
 /** What the names of recent syncs stood for. */
 export class KnownGroups<Group extends object> extends LRUCache<string, Group> {
   constructor() {
-    super({ max: 10_000 });
+    super(upToEntries(10_000));
   }
 
   /** Runs `work` on the remembered group, or else on the one that `lookUp` finds. */

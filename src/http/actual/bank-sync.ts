@@ -1,11 +1,12 @@
 /** Bank sync is forwarded to the tenant's own stock server. Syncline checks the caller, and that server trusts Syncline. */
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { LRUCache } from 'lru-cache';
-import { type Dispatcher, request as send } from 'undici';
+import type { Dispatcher } from 'undici';
 import type { Need } from '../../actual/accounts/access.ts';
 import { withoutPort } from '../../actual/accounts/subscribers.ts';
 import { isActualId } from '../../actual/budgets/budgets.ts';
 import { jsonRefusal, Refusal } from '../../actual/refusal.ts';
+import { upToEntries } from '../../cache-size.ts';
 import type { TenantDatabase } from '../../db/database.ts';
 import { bankServerFailure, openBankServer } from '../../tenants/bank-server.ts';
 import { findBankSync } from '../../tenants/tenants.ts';
@@ -66,7 +67,7 @@ function headersFor({ headers, ip, protocol, host }: FastifyRequest, token: stri
 }
 
 export function bankSyncRoutes(app: App, services: Services): void {
-  const tokens = new LRUCache<string, string>({ max: 10_000 });
+  const tokens = new LRUCache<string, string>(upToEntries(10_000));
 
   /** It holds no connection to the database while it waits. */
   async function forward(
@@ -82,6 +83,8 @@ export function bankSyncRoutes(app: App, services: Services): void {
     const token = await openBankServer(bankSync, accountId, tokens.get(key));
     tokens.set(key, token);
 
+    // Most servers never need undici, which takes 4 MB.
+    const { request: send } = await import('undici');
     const answer = await send(bankSync.url + path, {
       method: request.method as Dispatcher.HttpMethod,
       headers: headersFor(request, token),

@@ -1,6 +1,7 @@
 /** Identity providers' public keys (JWKS). jose's own remote set drops its keys in an outage, and reads any size. */
 import { createLocalJWKSet, type JWTVerifyGetKey } from 'jose';
 import { LRUCache } from 'lru-cache';
+import { upToEntries } from '../../cache-size.ts';
 import type { Logger } from '../../log.ts';
 import { describeBytes, KiB } from '../../protocol/limits.ts';
 
@@ -87,6 +88,6 @@ function createKeySet(url: string, log: Logger): KeySet {
 export type KeySets = (url: string) => KeySet;
 
 export function createKeySets(log: Logger): KeySets {
-  const sets = new LRUCache<string, KeySet>({ max: 10_000, memoMethod: (url) => createKeySet(url, log) });
+  const sets = new LRUCache<string, KeySet>({ ...upToEntries(10_000), memoMethod: (url) => createKeySet(url, log) });
   return (url) => sets.memo(url);
 }
