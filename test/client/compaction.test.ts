@@ -6,7 +6,7 @@ import { FRESH_MS } from '../../src/tenants/brief-cache.ts';
 import { device, listed, noise, syncAll } from './devices.ts';
 import { answer, loseReply } from './network.ts';
 import { splitMessage, writesIn } from './replay.ts';
-import { asleep, noNetwork, numbered, texts, write } from './replicas.ts';
+import { allMessages, asleep, noNetwork, numbered, texts, write } from './replicas.ts';
 import { useTenant } from './tenant.ts';
 
 const tenant = useTenant();
@@ -155,10 +155,21 @@ describe('invariants 8 and 12: a device that alone holds edits which the server 
     expect([holder.list('c'), await listed(group, secret)]).toEqual([MERGED, MERGED]);
   });
 
+  test('as a reader, drops the rest once a writer has put back what still wins', async () => {
+    const { group, store } = await lostThenCompacted();
+    const reader = await device(group, { store, token: await group.token('read') });
+    await reader.sync();
+    const held = await allMessages(reader.replica);
+    const wins = held.filter(({ text }) => /wins|not a record/.test(text));
+    await group.post(wins.map(({ timestamp, text }) => ({ timestamp, content: Buffer.from(text) })));
+    await reader.sync();
+    expect([reader.list('c'), (await texts(reader.replica)).length]).toEqual([MERGED, 3]);
+  });
+
   test('keeps everything while it may not send', async () => {
     const { group, store } = await lostThenCompacted();
     const reader = await device(group, { store, token: await group.token('read') });
-    await expect(reader.sync()).rejects.toMatchObject({ code: 'forbidden' });
+    await reader.sync();
     expect([reader.list('c'), (await texts(reader.replica)).length]).toEqual([MERGED, 6]);
     await (await group.open({ store })).sync();
     expect(await listed(group)).toEqual(MERGED);

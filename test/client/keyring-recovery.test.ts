@@ -49,7 +49,7 @@ describe('after a restore from backup', () => {
     const replica = await group.open({ passphrase, fetch: withToken });
     await replica.sync();
     await restore();
-    await expect(replica.sync()).rejects.toMatchObject({ code: 'forbidden' });
+    expect(await synced(replica)).toEqual(['kept']);
     token = writer;
     await replica.sync();
     expect(await synced(group.open({ passphrase }))).toEqual(['kept']);

@@ -121,13 +121,14 @@ async function checkHistory(history) {
   expect([members.get('ada'), members.get('bob')]).toEqual(['manage', 'manage']);
 
   const shared = devices[0].records.list('edits').map(({ id }) => id);
-  for (const [index, { account, records }] of devices.entries()) {
+  for (const [index, { account, replica, records }] of devices.entries()) {
     if (!members.has(account.user)) {
       await expect(sync(index)).rejects.toMatchObject({ code: 'forbidden' });
       continue;
     }
     const canSend = members.get(account.user) !== 'read';
-    await (canSend ? sync(index) : sync(index).catch(tolerate('forbidden')));
+    // A reader is refused only for edits of their own.
+    await (canSend || replica.status.pending === 0 ? sync(index) : sync(index).catch(tolerate('forbidden')));
     const own = edits.filter(({ user }) => user === account.user).map(({ id }) => id);
     expect(records.list('edits').map(({ id }) => id)).toEqual(canSend ? shared : expect.arrayContaining(shared));
     if (canSend) expect(shared).toEqual(expect.arrayContaining(own));

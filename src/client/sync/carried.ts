@@ -7,9 +7,9 @@ import type { Ledger } from '../log/ledger.ts';
 import { isCanonical } from '../log/wire.ts';
 import type { GroupSummary } from '../net/api.ts';
 import type { Task } from '../net/retry.ts';
-import { changeOf } from './exchange.ts';
+import { changeOf, differenceOf } from './exchange.ts';
 
-export const isHeld = (ledger: Ledger, { count, hash }: GroupSummary) => count === ledger.count && hash === ledger.hash;
+export const isHeld = (ledger: Ledger, summary: GroupSummary) => !differenceOf(ledger, summary);
 
 /**
  * Takes each page that continues from the store's cursor under the device's keyring, and leaves out any other. Resolves to

@@ -6,7 +6,7 @@ import type { Change } from '../log/change.ts';
 import { type Journal, requireSameOwner } from '../log/journal.ts';
 import { LogRewritten, type Span } from '../log/reader.ts';
 import { findHeld } from '../log/segments.ts';
-import type { SyncReply } from '../net/api.ts';
+import type { GroupSummary, SyncReply } from '../net/api.ts';
 import { retrying, type Task } from '../net/retry.ts';
 import type { Progress } from '../status.ts';
 import { requestPage, requireAnEnd } from './pages.ts';
@@ -21,10 +21,14 @@ export interface Reach {
   span: Required<Span>;
 }
 
+/** How a device's messages differ from the server's. It stays the same while both gain the same messages. */
+export const differenceOf = (own: GroupSummary, server: GroupSummary) =>
+  own.count === server.count && own.hash === server.hash ? '' : `${own.count - server.count} ${own.hash ^ server.hash}`;
+
 /** Makes the requests of one sync, and saves each reply with its cursor. */
 export class Exchange {
-  /** Whether the device's confirmed messages were the server's at the last reply. */
-  isEqual = false;
+  /** Of the confirmed messages, at the last reply. It is empty if they were the server's. */
+  difference = 'unknown';
   readonly #task: ExchangeTask;
   // The exchange keeps its own cursor, because another tab may move the store's cursor at any time.
   #cursor: string | undefined;
@@ -102,7 +106,7 @@ export class Exchange {
     this.#sinceStart += received.length;
     requireAnEnd(reply, this.#sinceStart);
     this.#isAtEnd = !reply.hasMore;
-    if (this.#isAtEnd) this.isEqual = await matches(task, before, [sent, received], reply);
+    if (this.#isAtEnd) this.difference = await compare(task, before, [sent, received], reply);
 
     const leftToDownload = reply.hasMore ? Math.max(1, reply.count - (this.#seen?.size ?? ledger.count)) : 0;
     const [uploaded, downloaded] = [this.#uploaded, this.#downloaded];
@@ -135,9 +139,9 @@ export async function changeOf(
   return hasChanged ? { messages, sent: nowSent, cursor } : undefined;
 }
 
-async function matches({ journal, reader }: Task, before: Required<Span>, exchanged: Message[][], reply: SyncReply) {
+async function compare({ journal, reader }: Task, before: Required<Span>, exchanged: Message[][], reply: SyncReply) {
   let { count, hash } = journal.ledger;
-  if ((count !== reply.count || hash !== reply.hash) && journal.ledger.generation === before.generation) {
+  if (differenceOf(journal.ledger, reply) && journal.ledger.generation === before.generation) {
     // Leave out messages that another tab saved during the request, because the reply may not count them yet.
     const newer = new Set<string>();
     for await (const batch of reader.confirmed({ from: before.to }))
@@ -146,5 +150,5 @@ async function matches({ journal, reader }: Task, before: Required<Span>, exchan
     for (const timestamp of newer) hash ^= hashTimestamp(timestamp);
     count -= newer.size;
   }
-  return count === reply.count && hash === reply.hash;
+  return differenceOf({ count, hash }, reply);
 }

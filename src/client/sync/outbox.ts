@@ -8,6 +8,11 @@ import { SetAside } from './set-aside.ts';
 
 /** Knows which unsent messages are to be sent now, and which are set aside so that the others can go. */
 export class Outbox {
+  /**
+   * How the device differs from the server, if that is by lost messages which it may not upload. While the difference
+   * stays this, it has all that the server does, and need not read the log again.
+   */
+  surplus = '';
   readonly #ledger: Ledger;
   readonly #tracker: StatusTracker;
   readonly #keychain: Keychain;

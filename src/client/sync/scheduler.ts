@@ -7,9 +7,9 @@ import type { GroupSummary } from '../net/api.ts';
 import type { Task } from '../net/retry.ts';
 import type { Progress } from '../status.ts';
 import { abort, abortable, Queue, throwIfAborted, withController } from '../waiting.ts';
-import { isHeld, saveCarried } from './carried.ts';
+import { saveCarried } from './carried.ts';
 import { compact } from './compact.ts';
-import type { Reach } from './exchange.ts';
+import { differenceOf, type Reach } from './exchange.ts';
 import { type Outcome, synchronize } from './sync.ts';
 
 const MOST_UNWATCHED = 1000;
@@ -88,7 +88,9 @@ export class Scheduler {
   /** Saves what a watch has carried, with no request. Resolves to false if a sync is still needed to reach `summary`. */
   receive(pages: readonly CarriedPage[], summary: GroupSummary, signal: AbortSignal): Promise<boolean> {
     const receive = async (task: Task) => {
-      const hasSucceeded = (await saveCarried(task, pages)) && isHeld(task.journal.ledger, summary);
+      const hasSucceeded =
+        (await saveCarried(task, pages)) &&
+        ['', task.outbox.surplus].includes(differenceOf(task.journal.ledger, summary));
       await this.#tellDependents(task, hasSucceeded);
       return hasSucceeded;
     };

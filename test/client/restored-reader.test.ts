@@ -1,0 +1,159 @@
+/** A device that may only read holds messages which a restore from backup has lost, and cannot put them back. */
+import { describe, expect, test } from 'vitest';
+import { generateKey, memoryStore } from '../../src/client/index.ts';
+import { watchedNetwork } from './network.ts';
+import { usePeople } from './people.ts';
+import { startWatching, synced, texts, useQuickPassphrases, write } from './replicas.ts';
+import { useTenant } from './tenant.ts';
+
+useQuickPassphrases();
+
+describe('with a token that may only read', () => {
+  const tenant = useTenant();
+
+  /** The writer and the reader both hold 'old' and 'lost'. The server has 'old', unless it has lost the group. */
+  async function restored({ secret = {}, losesGroup = false } = {}) {
+    const [group, network, store] = [tenant.newGroup(), watchedNetwork(), memoryStore()];
+    const restoreToNothing = await group.backUp();
+    const writer = await group.open(secret);
+    await write(writer, 'old');
+    await writer.sync();
+    const restore = await group.backUp();
+    await write(writer, 'lost');
+    await writer.sync();
+    const options = { ...secret, store, token: await group.token('read'), fetch: network.fetch };
+    const reader = await group.open(options);
+    await reader.sync();
+    await (losesGroup ? restoreToNothing : restore)();
+    let readings = 0;
+    network.fault = async ({ route, cursor }, send) => {
+      const reply = await send();
+      if (route === 'sync' && !cursor && reply.ok) readings++;
+      return reply;
+    };
+    return { group, network, writer, reader, options, readings: () => readings };
+  }
+
+  test.each([
+    ['a plain group', {}],
+    ['a group with a key', { key: generateKey() }],
+    ['a group with a passphrase', { passphrase: 'correct horse' }],
+  ])('a reader of %s keeps them, gets new ones, and reads the log again only once', async (_, secret) => {
+    const { group, network, writer, reader, readings } = await restored({ secret });
+    expect(await synced(reader)).toEqual(['old', 'lost']);
+    await group.fill(['new'], secret);
+    expect(await synced(reader)).toEqual(['old', 'lost', 'new']);
+    await writer.sync();
+    expect(await synced(reader)).toEqual(['old', 'lost', 'new']);
+    expect([readings(), network.uploaded(), reader.errors, (await group.stored()).length]).toEqual([1, 0, [], 3]);
+  });
+
+  test.each([
+    ['plain group', {}],
+    ['group and its keyring', { passphrase: 'correct horse' }],
+  ])('a reader waits for a writer to put back a whole %s', async (_, secret) => {
+    const { writer, reader, readings } = await restored({ secret, losesGroup: true });
+    for (let round = 0; round < 3; round++) expect(await synced(reader)).toEqual(['old', 'lost']);
+    await write(writer, 'new');
+    await writer.sync();
+    expect([await synced(reader), readings(), reader.errors]).toEqual([['old', 'lost', 'new'], 1, []]);
+  });
+
+  test('a live reader still gets small changes with no request', async () => {
+    const { group, network, reader } = await restored();
+    await startWatching(reader);
+    network.requests.length = 0;
+    await group.fill(['new']);
+    await expect.poll(() => texts(reader)).toEqual(['old', 'lost', 'new']);
+    await group.fill(['newer']);
+    await expect.poll(() => texts(reader)).toEqual(['old', 'lost', 'new', 'newer']);
+    expect([network.requests, reader.errors]).toEqual([[], []]);
+  });
+
+  test('a reader whose store is damaged meanwhile still gets back what the server has', async () => {
+    const { group, reader, options } = await restored();
+    await reader.sync();
+    await group.fill(['new']);
+    await reader.sync();
+    await reader.close();
+    (await options.store.read(1)).entries.find((entry) => Buffer.from(entry).includes('new')).fill(0);
+    expect(await synced(group.open(options))).toEqual(['old', 'lost', 'new']);
+  });
+
+  test('a reader who asks to upload a deleted group again is told that they may not', async () => {
+    const { group, reader } = await restored();
+    await reader.sync();
+    await group.delete();
+    await expect(reader.sync({ reupload: true })).rejects.toMatchObject({ code: 'forbidden' });
+    expect(await texts(reader)).toEqual(['old', 'lost']);
+  });
+});
+
+describe('as a member who reads', () => {
+  const newTenant = usePeople();
+
+  /** Only Bob, who reads, and Ada's first device hold 'lost'. */
+  async function restored(backupIsBefore = 'the message') {
+    const { backUp, person } = await newTenant();
+    const [ada, bob, backups] = [await person('ada'), await person('bob'), {}];
+    backups['the group'] = await backUp();
+    const { group } = await ada.create();
+    backups['their joining'] = await backUp();
+    await bob.join(await ada.invite(group, { access: 'read' }));
+    backups['the message'] = await backUp();
+    const [writer, reader] = [await ada.open(group), await bob.open(group)];
+    await write(writer, 'lost');
+    await writer.sync();
+    await reader.sync();
+    await backups[backupIsBefore]();
+    return { ada, bob, group, writer, reader };
+  }
+
+  test.each(['the message', 'their joining', 'the group'])(
+    'they keep them and get new ones, if the backup is from before %s',
+    async (backupIsBefore) => {
+      const { ada, bob, group, reader } = await restored(backupIsBefore);
+      expect(await synced(reader)).toEqual(['lost']);
+      const phone = await (await ada.openAgain()).open(group);
+      await write(phone, 'new');
+      expect(await synced(phone)).toEqual(['new']);
+      expect([await synced(reader), bob.errors]).toEqual([['lost', 'new'], []]);
+    },
+  );
+
+  test.each([
+    ['is as it was', []],
+    ['has changed too', ['dan']],
+  ])("they keep those under a lost key, if the server's keyring %s", async (_, removed) => {
+    const { backUp, household } = await newTenant();
+    const { ada, bob, group } = await household({ bob: 'read', cy: 'write', dan: 'write' });
+    const restore = await backUp();
+    await ada.remove(group, 'cy');
+    const [writer, reader] = [await ada.open(group), await bob.open(group)];
+    await write(writer, 'lost');
+    await writer.sync();
+    await reader.sync();
+    await restore();
+    const phone = await ada.openAgain();
+    for (const user of removed) await phone.remove(group, user);
+    expect(await synced(reader)).toEqual(['lost']);
+    await write(await phone.open(group), 'new');
+    await synced(phone.open(group));
+    expect([await synced(reader), bob.errors]).toEqual([['lost', 'new'], []]);
+  });
+
+  test('they upload them once they may write', async () => {
+    const { ada, group, reader } = await restored();
+    await reader.sync();
+    const phone = await ada.openAgain();
+    await phone.setAccess(group, 'bob', 'write');
+    await reader.sync();
+    expect(await synced(phone.open(group))).toEqual(['lost']);
+  });
+
+  test('they can leave', async () => {
+    const { ada, bob, group } = await restored();
+    await bob.leave(group);
+    expect(await ada.members(group)).toEqual([{ user: 'ada', access: 'manage' }]);
+  });
+});
