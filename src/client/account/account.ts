@@ -2,7 +2,7 @@ import { nameAfter, type Slot } from '../../protocol/keyring/link.ts';
 import { afterUpkeep, isMember } from '../../protocol/keyring/roster.ts';
 import { KiB } from '../../protocol/limits.ts';
 import { toBase64 } from '../bytes.ts';
-import { checkArgument, hasCode, isTransient, refuseUnknown } from '../errors.ts';
+import { isTransient, refuseUnknown } from '../errors.ts';
 import { refreshKeyring } from '../keys/controls.ts';
 import type { Edit } from '../keys/extend.ts';
 import { newSeed } from '../keys/identity.ts';
@@ -14,11 +14,12 @@ import { wipeStore } from '../log/wipe.ts';
 import { readReply } from '../net/api.ts';
 import type { Task } from '../net/retry.ts';
 import { groupAt } from '../options.ts';
-import { type Replica, replicaInternals, startReplica } from '../replica.ts';
+import { type Replica, startReplica } from '../replica.ts';
 import type { Store } from '../store/store.ts';
 import { withDeadline } from '../waiting.ts';
+import { adopt } from './adopt.ts';
 import { Directory } from './directory.ts';
-import { found, takeOver } from './first-link.ts';
+import { found } from './first-link.ts';
 import { openHome, settleAccount } from './home.ts';
 import { invite, join, openInvitations, readInvitation, withdraw } from './invitations.ts';
 import { checkAccess, newMember, toRemove, toSetAccess } from './members.ts';
@@ -62,6 +63,7 @@ export async function openAccount(options: AccountOptions): Promise<Account> {
   }
 
   const open = (group: string) => replicas.get(group, () => start(group));
+  const openOn = (group: string, store: Store) => start(group, findKeys, store);
   const turnsOf = async (group: string) => internalsOfOwn(await open(group)).scheduler;
 
   /** The change has been made, so it does not fail if the listing does. */
@@ -92,32 +94,6 @@ export async function openAccount(options: AccountOptions): Promise<Account> {
     const replica = await open(group);
     await replica.sync();
     await edit(group, (slots) => toRemove(slots, user, user));
-  }
-
-  async function adopt(replica: Replica): Promise<Replica> {
-    const old = replicaInternals(replica);
-    checkArgument(old?.device.settings.base === given.base, "adopt needs a replica of the account's server.");
-    const { group, role, store } = old.device.settings;
-    if (role.membership) return open(group);
-    const isAdopted = async () => (await directory.refresh()).some((one) => one.group === group);
-    if (!(await isAdopted())) {
-      const first = await founder();
-      const earlier = directory.saved.held?.includes(group) ? await open(group).catch(() => undefined) : undefined;
-      const lost = earlier && internalsOfOwn(earlier).device.keychain.opened;
-      await old.scheduler
-        .afterSync((task) => takeOver(task, first, given.credential, lost))
-        .catch(async (error) => {
-          // The reply may have been lost, and the token that made the change no longer reaches the group.
-          if (!hasCode(error, 'forbidden') || !(await isAdopted())) throw error;
-        });
-    }
-    await old.release();
-    // The old store may hold writes that only a member can now send.
-    const heir = await start(group, findKeys, store);
-    await heir.sync().finally(heir.close);
-    const adopted = await listed(open(group));
-    await adopted.sync();
-    return adopted;
   }
 
   const {
@@ -183,7 +159,7 @@ export async function openAccount(options: AccountOptions): Promise<Account> {
     async delete(group) {
       await change(group, (task) => readReply(task, { method: 'DELETE', path: '', type: 'application/json' }, KiB));
     },
-    adopt,
+    adopt: (replica) => adopt({ given, directory, founder, open, openOn }, replica),
     async close() {
       await Promise.all((await replicas.all()).map((replica) => replica.close()));
       replicas.isClosed = true;
