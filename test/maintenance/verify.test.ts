@@ -120,6 +120,22 @@ test('a cursor into a lost arrival is refused as invalid', async () => {
   expect((await device.trySync('notes', { cursor })).body.code).toBe('cursor-invalid');
 });
 
+test('a group that cannot be read stops a repair only after the groups before it are repaired', async () => {
+  const device = await world.addTenant();
+  const ids = [];
+  for (const name of ['first', 'second', 'unreadable', 'last']) {
+    await device.sync(name, { messages: messages(2) });
+    ids.push((await findGroup(world.db.forTenant(device.id), name)).id);
+  }
+  for (const id of ids.slice(0, 2)) await world.sql(setState('count = 7'), [id]);
+  await world.sql("INSERT INTO messages VALUES ($1, 1, false, '\\xff', '')", [ids[2]]);
+
+  await expect(verify(world.db, { tenantId: device.id, repair: true })).rejects.toThrow(
+    `Stopped at the group "unreadable" of the tenant ${device.name}.`,
+  );
+  for (const name of ['first', 'second']) expect(await device.sync(name, {})).toMatchObject({ count: 2 });
+});
+
 /** Keeps three devices writing, old timestamps and new, until `work` is done. Returns what they sent. */
 async function whileWriting(device, work) {
   const sent = [];

@@ -2,7 +2,7 @@ import { BUDGET } from '../../actual/budgets/budgets.ts';
 import type { Database } from '../../db/database.ts';
 import { awaitWorkers } from '../../db/schema/shards.ts';
 import { listById } from '../../db/statements/list-by-id.ts';
-import { sql, type TenantQueries } from '../../db/statements/statements.ts';
+import { type RowOf, sql, type TenantQueries } from '../../db/statements/statements.ts';
 import { type Attachment, absent, attachmentsOfGroup } from '../../groups/files/attachments.ts';
 import {
   countChunks,
@@ -17,11 +17,12 @@ import type { Page } from '../../protocol/page.ts';
 import { quote } from '../../protocol/problem.ts';
 import { readByTimestamp } from '../../sync/read/read-by-timestamp.ts';
 import type { Tenant } from '../../tenants/tenants.ts';
+import { intoBatches, sharedSnapshot } from '../many-groups.ts';
 import { readAccess } from './access.ts';
 import { appUsersOf, readSharing } from './app-users.ts';
 import type { AppUserEntry, ArchiveProgress, AttachmentEntry, Entry, Moved, Tombstones } from './entries.ts';
 import { readPeople } from './people.ts';
-import { deletedAttachmentsOf, logsOf } from './tombstones.ts';
+import { deletedAttachmentsOf, inFrames, logsOf } from './tombstones.ts';
 import { readUsage } from './usage.ts';
 import { writeArchive } from './write.ts';
 
@@ -81,7 +82,7 @@ export async function exportTenant(
 ): Promise<Exported> {
   const tally: Tally = { moved: { groups: 0, budgets: 0, messages: 0 }, damage: [], findings: [], progress };
   const { moved, damage } = tally;
-  const createdAt = await db.aboutTenant(tenant.id).snapshot(async (snapshot) => {
+  const createdAt = await sharedSnapshot(db.aboutTenant(tenant.id), async (snapshot) => {
     const requireUnmoved = await awaitWorkers(db, snapshot);
     const { groups, messages, bytes, at } = await readUsage(snapshot);
     const header = { tenant: tenant.name, createdAt: at.toISOString(), groups, messages, bytes };
@@ -108,36 +109,41 @@ export async function exportTenant(
   return { ...moved, createdAt, damage };
 }
 
-async function* pagesOf(
-  snapshot: TenantQueries,
-  groupId: number,
-  { moved, progress }: Tally,
-): AsyncGenerator<Page, void> {
-  for await (const page of readByTimestamp(snapshot, { groupId })) {
-    yield page;
-    moved.messages += page.length;
-    progress?.add(page.length);
+/** Resolves once it has the first page, which is all of a small log. */
+async function openLog(snapshot: TenantQueries, groupId: number, { moved, progress }: Tally) {
+  const source = readByTimestamp(snapshot, { groupId });
+  let next = await source.next();
+  async function* pages(): AsyncGenerator<Page, void> {
+    for (; !next.done; next = await source.next()) {
+      yield next.value;
+      moved.messages += next.value.length;
+      progress?.add(next.value.length);
+    }
   }
+  return pages();
 }
 
 async function* groupsOf(snapshot: TenantQueries, tally: Tally): AsyncGenerator<Entry | Tombstones, void> {
   const { moved } = tally;
-  for await (const { id, name, attachmentCount, ...group } of listById(0, (page) => listGroups(snapshot, page))) {
+  async function open(group: RowOf<typeof listGroups>) {
+    const { id, name, attachmentCount, sharedLineage } = group;
     const keyringVersions = group.hasKeyring ? await readKeyring(snapshot, { groupId: id }) : [];
     const attachments = attachmentCount > 0 ? attachmentsOf(snapshot, name, tally) : [];
-    const sharing = group.sharedLineage === null ? undefined : await readSharing(snapshot, group.sharedLineage);
-    yield {
-      kind: 'group',
-      name,
-      sharing,
-      keyringVersions,
-      attachmentCount,
-      attachments,
-      pages: pagesOf(snapshot, id, tally),
-    };
-    if (group.hasDeletedAttachments) yield* deletedAttachmentsOf(snapshot, id, name);
-    moved.groups++;
-    if (attachmentCount > 0) moved.attachments = (moved.attachments ?? 0) + attachmentCount;
+    const sharing = sharedLineage === null ? undefined : await readSharing(snapshot, sharedLineage);
+    const pages = await openLog(snapshot, id, tally);
+    const entry: Entry = { kind: 'group', name, sharing, keyringVersions, attachmentCount, attachments, pages };
+    return { ...group, entry };
+  }
+
+  for await (const listed of inFrames(listById(0, (page) => listGroups(snapshot, page)))) {
+    for (const batch of await intoBatches(snapshot, listed)) {
+      for (const { id, name, attachmentCount, hasDeletedAttachments, entry } of await Promise.all(batch.map(open))) {
+        yield entry;
+        if (hasDeletedAttachments) yield* deletedAttachmentsOf(snapshot, id, name);
+        moved.groups++;
+        if (attachmentCount > 0) moved.attachments = (moved.attachments ?? 0) + attachmentCount;
+      }
+    }
   }
 }
 
@@ -151,7 +157,7 @@ async function* budgetsOf(snapshot: TenantQueries, tally: Tally): AsyncGenerator
       tally.damage.push(`The file of ${whose} is left out, since its chunk ${found.chunk} is ${found.fault}.`);
       budget.fileBytes = null;
     }
-    const pages = groupId === null ? [] : pagesOf(snapshot, groupId, tally);
+    const pages = groupId === null ? [] : await openLog(snapshot, groupId, tally);
     yield { kind: 'budget', budget, file: file && !found ? readFile(snapshot, file) : [], pages };
     tally.moved.budgets++;
   }

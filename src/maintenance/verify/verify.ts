@@ -5,6 +5,7 @@ import { type Queries, type RowOf, sql } from '../../db/statements/statements.ts
 import { quote } from '../../protocol/problem.ts';
 import type { GroupKind } from '../../sync/state.ts';
 import { GroupChanged } from '../../sync/state.ts';
+import { intoBatches, sharedSnapshot } from '../many-groups.ts';
 import { checkGroup, compareWithRows, type Difference } from './check.ts';
 import { checkAttachments, checkBudgetFile } from './chunks.ts';
 import { checkAccount, checkMembers, readSharedChain, repairAccount, repairMembers } from './members.ts';
@@ -40,9 +41,7 @@ export interface DifferingGroup extends Omit<Row<typeof LABEL>, 'kind'> {
   repaired: boolean;
 }
 
-const GROUPS_IN_A_SNAPSHOT = 100;
-/** A snapshot holds up PostgreSQL's vacuum, so it takes no further group after this long. */
-const SNAPSHOT_MS = 1000;
+const LISTED_GROUPS = 1000;
 
 const SOUND = { differences: [], repaired: true };
 
@@ -58,11 +57,10 @@ export interface VerifyReport {
  */
 export async function verify(db: Database, options: VerifyOptions = {}): Promise<VerifyReport> {
   const report: VerifyReport = { groups: 0, messages: 0, differing: await verifyAccounts(db, options) };
-  for await (const { group, firstCheck, mayHaveMembers } of lookAtGroups(db, options)) {
+  for await (const { group, soundCheck, mayHaveMembers } of lookAtGroups(db, options)) {
     const { id, tenantId, tenant, kind, name, hasAttachments } = group;
     try {
-      // On Citus a delete or a shard's move may have come between two of the reads.
-      const check = firstCheck.differences.length > 0 ? await checkGroup(db, id) : firstCheck;
+      const check = soundCheck ?? (await checkGroup(db, id));
       if (!check) continue;
       const { count, differences } = check;
       report.groups++;
@@ -85,41 +83,38 @@ export async function verify(db: Database, options: VerifyOptions = {}): Promise
       const repaired = (isLogSound || isLogRepaired) && damage.length === 0 && members.repaired;
       if (all.length > 0) report.differing.push({ tenant, kind, name, differences: all, repaired });
     } catch (cause) {
-      throw stoppedAt(group, cause);
+      throw new Error(`Stopped at the group ${quote(name)} of the tenant ${tenant}.`, { cause });
     }
   }
   return report;
 }
 
-const stoppedAt = ({ name, tenant }: Row<typeof LABEL>, cause: unknown) =>
-  new Error(`Stopped at the group ${quote(name)} of the tenant ${tenant}.`, { cause });
+interface Look {
+  group: RowOf<typeof listGroups>;
+  /** Absent unless the log was found sound. What looks like damage may be a delete, or on Citus a shard's move. */
+  soundCheck?: Awaited<ReturnType<typeof checkGroup>>;
+  mayHaveMembers: boolean;
+}
 
 /** Most groups are small and sound, and need no more than this first look, for which they share snapshots. */
 async function* lookAtGroups(db: Database, { tenantId: onlyTenantId, onMessages }: VerifyOptions) {
-  let current: RowOf<typeof listGroups> | undefined;
-
-  async function lookAtNext(snapshot: Queries, after: number) {
-    const looks = [];
-    const deadline = performance.now() + SNAPSHOT_MS;
-    for (const group of await listGroups(snapshot, { onlyTenantId, after, limit: GROUPS_IN_A_SNAPSHOT })) {
-      current = group;
-      const state = await readState(snapshot, { groupId: group.id });
-      const firstCheck = await compareWithRows(snapshot, group.id, state, onMessages);
-      const mayHaveMembers = group.isShared || (await readSharedChain(snapshot, group)) !== undefined;
-      looks.push({ group, firstCheck, mayHaveMembers });
-      if (performance.now() > deadline) break;
-    }
-    return looks;
+  async function lookAt(snapshot: Queries, group: Look['group']): Promise<Look> {
+    const state = await readState(snapshot, { groupId: group.id });
+    const check = await compareWithRows(snapshot, group.id, state, onMessages);
+    const mayHaveMembers = group.isShared || (await readSharedChain(snapshot, group)) !== undefined;
+    return { group, soundCheck: check.differences.length === 0 ? check : undefined, mayHaveMembers };
   }
 
-  try {
-    do {
-      const after = current?.id ?? 0;
-      current = undefined;
-      yield* await db.snapshot((snapshot) => lookAtNext(snapshot, after));
-    } while (current);
-  } catch (cause) {
-    throw current ? stoppedAt(current, cause) : cause;
+  // Only an empty listing ends it, since a compaction meanwhile gives a group a new log with a higher id.
+  for (let after: number | undefined = 0; after !== undefined; ) {
+    const groups: Look['group'][] = await listGroups(db.scans, { onlyTenantId, after, limit: LISTED_GROUPS });
+    for (const batch of await intoBatches(db.scans, groups)) {
+      // After a failure each group is checked alone. That names the one at fault, and repairs those before it.
+      yield* await sharedSnapshot(db, (snapshot) => Promise.all(batch.map((group) => lookAt(snapshot, group)))).catch(
+        () => batch.map((group): Look => ({ group, mayHaveMembers: true })),
+      );
+    }
+    after = groups.at(-1)?.id;
   }
 }
 
