@@ -4,8 +4,12 @@ import { buffer } from 'node:stream/consumers';
 import { afterEach, expect, test, vi } from 'vitest';
 import { exportTenant } from '../../src/maintenance/archive/export.ts';
 import { decodeFrames, encodeFrames } from '../../src/maintenance/archive/frames.ts';
+import { writeArchive } from '../../src/maintenance/archive/write.ts';
+import { sharedSnapshot } from '../../src/maintenance/many-groups.ts';
 import { emptyTrash } from '../../src/maintenance/trash.ts';
+import { readState } from '../../src/maintenance/verify/stored.ts';
 import { verify } from '../../src/maintenance/verify/verify.ts';
+import { Page } from '../../src/protocol/page.ts';
 import { message, messages } from '../support/messages.ts';
 import { roundTripsOf } from '../support/round-trips.ts';
 import { useServer } from '../support/server.ts';
@@ -78,6 +82,34 @@ test('verify reads small groups in one snapshot, and finds the damaged one among
   expect(await run()).toMatchObject({ groups: 40, differing: [{ name: NAMES[7], differences: [{ what: 'count' }] }] });
 });
 
+const tripsWith = async (statement, work) => (await roundTripsOf(work)).filter((trip) => trip.includes(statement));
+
+test('small groups share the round trips of a verify and an export, and a large one or one of unknown size shares none', async () => {
+  const tenant = await addBusyTenant();
+  const readers = [() => verify(world.db, { tenantId: tenant.id }), () => exportBytes(world.db, tenant)];
+  const readsOf = async (work) => (await tripsWith('sync/read-by-timestamp', work)).map(({ length }) => length);
+  for (const read of readers) expect(await readsOf(read)).toEqual([32, 8]);
+
+  const content = randomBytes(2_200_000).toString('base64');
+  await tenant.sync(NAMES[10], { messages: [message(100, { content })], limit: 0 });
+  const [{ id }] = await world.sql('SELECT id FROM groups WHERE tenant_id = $1 AND name = $2', [tenant.id, NAMES[30]]);
+  await world.sql('DELETE FROM group_states WHERE group_id = $1', [id]);
+  // The large log is outlined, and then read in two parts. A verify reads the damaged one again, in a snapshot of its own.
+  expect(await readsOf(readers[0])).toEqual([10, 1, 1, 1, 19, 1, 1, 9]);
+  expect(await readsOf(readers[1])).toEqual([10, 1, 1, 1, 19, 1, 9]);
+});
+
+test('a shared snapshot gives the first failure to all who wait, and sends nothing once it has ended', async () => {
+  let ended;
+  const outcomes = await sharedSnapshot(world.db, (snapshot) => {
+    ended = snapshot;
+    const groupIds = ['no number', ...NAMES.keys()];
+    return Promise.allSettled(groupIds.map((groupId) => readState(snapshot, { groupId })));
+  });
+  expect(new Set(outcomes.map(({ reason }) => reason.code))).toEqual(new Set(['22P02']));
+  await expect(readState(ended, { groupId: 1 })).rejects.toThrow('The snapshot has ended.');
+});
+
 test('an export of small groups writes them together', async () => {
   const pieces = [];
   await exportTenant(world.db, await addBusyTenant(), async (chunks) => {
@@ -96,14 +128,57 @@ test('an import stages small groups together, also around a large one and one wi
   const run = async () => {
     imported = await importInto(world.db, target, archive);
   };
-  // They end with the large group, the one with an attachment, the 32nd that waits, and the last.
-  expect(await transactionsWith('staging/stage-group', run)).toBe(4);
+  // They end with the large group, the one with an attachment, and the last.
+  expect(await transactionsWith('staging/stage-group', run)).toBe(3);
   expect(imported).toMatchObject({ groups: 40, messages: 9080, attachments: 1 });
   for (const name of NAMES) {
     for (const part of ['/digest', '/keyring'])
       expect((await target.get(name, part)).body).toEqual((await source.get(name, part)).body);
   }
   expect((await target.get(NAMES[5], '/attachments/photo/chunks/0')).bytes.toString()).toBe('pixels');
+});
+
+/** An archive of groups that each hold one message. */
+function archiveOf(names) {
+  const page = Page.of([{ ...message(0), content: new Uint8Array(1) }]);
+  const empty = { keyringVersions: [], attachmentCount: 0, attachments: [] };
+  const entries = names.map((name) => ({ kind: 'group', name, ...empty, pages: [page] }));
+  const counts = { groups: names.length, messages: names.length, bytes: 47 * names.length };
+  const header = { tenant: 'source', createdAt: new Date().toISOString(), ...counts };
+  return buffer(writeArchive({ header, entries, damage: [] }));
+}
+
+const MANY_NAMES = Array.from({ length: 150 }, (_, index) => `note-${index}`);
+
+test('an import looks for taken names a batch at a time, and claims no state row of its small groups', async () => {
+  const [target, archive] = [await world.addTenant(), await archiveOf(MANY_NAMES)];
+  const sent = (await roundTripsOf(() => importInto(world.db, target, archive))).flat();
+  const timesSent = (statement) => sent.filter((name) => name === statement).length;
+
+  expect(['archives/list-taken', 'groups/find', 'sync/claim-state'].map(timesSent)).toEqual([3, 0, 0]);
+  expect(await verify(world.db, { tenantId: target.id })).toEqual({ groups: 150, messages: 150, differing: [] });
+});
+
+test('a name that is taken amid a batch refuses the import, or is the only one skipped', async () => {
+  const [target, archive] = [await world.addTenant(), await archiveOf(MANY_NAMES)];
+  await target.sync('note-70', { messages: messages(3) });
+
+  await expect(importInto(world.db, target, archive)).rejects.toThrow('already has the group "note-70"');
+  expect(await verify(world.db, { tenantId: target.id })).toMatchObject({ groups: 1 });
+  expect(await importInto(world.db, target, archive, { skipExisting: true })).toMatchObject({
+    groups: 149,
+    skipped: 1,
+  });
+  expect(await verify(world.db, { tenantId: target.id })).toEqual({ groups: 150, messages: 152, differing: [] });
+});
+
+test('an archive that is cut off while a batch is being stored ends after that batch, which is then purged', async () => {
+  const [target, archive] = [await world.addTenant(), await archiveOf(MANY_NAMES.slice(0, 65))];
+  await expect(importInto(world.db, target, archive.subarray(0, -200))).rejects.toMatchObject({ fault: 'cut-off' });
+
+  expect(await rowsOf(world, target)).toMatchObject({ messages: 64 });
+  await emptyTrash(world.db.aboutTenant(target.id));
+  expect(await rowsOf(world, target)).toMatchObject({ messages: 0, group_states: 0 });
 });
 
 /** The same archive, in which each log's only message has an unknown field that brings it to 2 MiB. */

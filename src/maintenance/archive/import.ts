@@ -1,8 +1,7 @@
 import { BUDGET, findBudget } from '../../actual/budgets/budgets.ts';
 import type { Database, TenantTransaction } from '../../db/database.ts';
 import type { Row } from '../../db/statements/columns.ts';
-import { sql, type TenantQueries } from '../../db/statements/statements.ts';
-import { findGroup } from '../../groups/groups.ts';
+import { sql } from '../../db/statements/statements.ts';
 import { createScopes, type TenantScope } from '../../groups/scope.ts';
 import { alreadyExists, storeLog, withStaging } from '../../groups/staging.ts';
 import { Problem } from '../../protocol/problem.ts';
@@ -10,7 +9,7 @@ import { requireTenant, type Tenant } from '../../tenants/tenants.ts';
 import { shutVisitorsOut } from '../../tenants/visitors.ts';
 import { requireNoTwin, writeAccess, writeQuotaAndPrefs } from './access.ts';
 import { receiveAppUsers, wasErased } from './app-users.ts';
-import type { Archive, ArchiveProgress, Entry, Header, Moved } from './entries.ts';
+import type { AppUserEntry, Archive, ArchiveProgress, Entry, Header, Moved, Tombstones } from './entries.ts';
 import { type Check, withNewTenant } from './new-tenant.ts';
 import { addPeople, guardUnknownOwners, requireFitting } from './people.ts';
 import { readArchive } from './read.ts';
@@ -125,8 +124,18 @@ async function fillTenant(
       skipExisting,
       warnings,
     });
+    async function leaveOut(entry: Entry): Promise<void> {
+      await skip(entry, progress);
+      imported.skipped++;
+    }
+    /** Looking for names that are taken only makes an import fail early. Publishing looks again, under the tenant's lock. */
+    async function onTaken(entry: Entry): Promise<void> {
+      if (!skipExisting) throw alreadyExists(entry.kind, entry.kind === 'group' ? entry.name : entry.budget.id);
+      await leaveOut(entry);
+    }
     const groups = receiveGroups(scope, staging, {
       progress,
+      onTaken,
       onStored({ name, sharing, attachmentCount }, groupId, messages) {
         groupIds.set(name, groupId);
         if (sharing) appUsers.share(groupId, sharing);
@@ -136,7 +145,7 @@ async function fillTenant(
       },
     });
 
-    for await (const entry of entries) {
+    async function receive(entry: Entry | Tombstones | AppUserEntry): Promise<void> {
       // What follows groups may refer to them.
       if (entry.kind !== 'group') await groups.flush();
       if (entry.kind === 'logs' || entry.kind === 'deleted-attachments') {
@@ -144,15 +153,10 @@ async function fillTenant(
       } else if (entry.kind === 'erasures' || entry.kind === 'account') {
         await appUsers.add(entry);
         if (entry.kind === 'account') imported.accounts = (imported.accounts ?? 0) + 1;
-      } else if (entry.kind === 'group' && (await wasErased(scope.db, entry.sharing))) {
-        await skip(entry, progress);
-        imported.skipped++;
-      } else if (await exists(scope.db, entry)) {
-        if (!skipExisting) throw alreadyExists(entry.kind, entry.kind === 'group' ? entry.name : entry.budget.id);
-        await skip(entry, progress);
-        imported.skipped++;
       } else if (entry.kind === 'group') {
-        await groups.add(entry);
+        await ((await wasErased(scope.db, entry.sharing)) ? leaveOut(entry) : groups.add(entry));
+      } else if (await findBudget(scope.db, entry.budget)) {
+        await onTaken(entry);
       } else {
         const { budget } = entry;
         const fileId = budget.fileBytes === null ? null : await staging.addFile(entry.file);
@@ -161,7 +165,12 @@ async function fillTenant(
         imported.budgets = budgets.push({ ...budget, groupId, fileId });
       }
     }
-    await groups.flush();
+    try {
+      for await (const entry of entries) await receive(entry);
+      await groups.flush();
+    } finally {
+      await groups.settle();
+    }
 
     const finish = async (tx: TenantTransaction) => {
       const budgetIds = budgets.map(({ id }) => id);
@@ -176,12 +185,6 @@ async function fillTenant(
     warnings.push(...damage.map((sentence) => `The export found damage. ${sentence}`));
     return imported;
   });
-}
-
-/** This check only makes an import fail early. Publishing checks again, under the tenant's lock. */
-async function exists(db: TenantQueries, entry: Entry): Promise<boolean> {
-  if (entry.kind === 'group') return (await findGroup(db, entry.name)) !== undefined;
-  return (await findBudget(db, entry.budget)) !== undefined;
 }
 
 async function skip(entry: Entry, progress?: ArchiveProgress): Promise<void> {

@@ -1,35 +1,55 @@
 /** Stages an archive's groups. Most are small, and commits of their own would cost more than their rows, so they share them. */
+import { sql } from '../../db/statements/statements.ts';
 import { insertKeyring } from '../../groups/keyrings/versions.ts';
 import type { TenantScope } from '../../groups/scope.ts';
 import { type Staging, storeLog } from '../../groups/staging.ts';
 import { KiB } from '../../protocol/limits.ts';
 import type { Page } from '../../protocol/page.ts';
+import type { GroupState } from '../../sync/state.ts';
 import type { ArchiveProgress, Entry } from './entries.ts';
 import { storeAttachments } from './store-attachments.ts';
 
 type GroupEntry = Entry & { kind: 'group' };
 
-const MAX_WAITING_GROUPS = 32;
+const listTaken = sql.many('archives/list-taken', { tenantId: 'uuid', names: 'text[]' }, { name: 'text' });
+
+const MAX_WAITING_GROUPS = 64;
 const MAX_WAITING_BYTES = 256 * KiB;
+
+const NO_BYTES = new Uint8Array(0);
+const EMPTY_LOG: GroupState = {
+  count: 0,
+  bytes: 0,
+  hash: 0,
+  arrival: 0,
+  mark: 0,
+  newest: NO_BYTES,
+  trie: { base: { version: 0, bytes: NO_BYTES }, tail: NO_BYTES },
+};
 
 const keyringBytesOf = ({ keyringVersions }: GroupEntry) =>
   keyringVersions.reduce((sum, { keyring }) => sum + keyring.length, 0);
 
 interface Listeners {
   progress: ArchiveProgress | undefined;
+  /** The tenant has a group of this name. It must read the entry to its end, or throw. */
+  onTaken(entry: GroupEntry): Promise<void>;
   onStored(entry: GroupEntry, groupId: number, messages: number): void;
 }
 
-export function receiveGroups(scope: TenantScope, staging: Staging, { progress, onStored }: Listeners) {
+export function receiveGroups(scope: TenantScope, staging: Staging, { progress, onTaken, onStored }: Listeners) {
   const { db } = scope;
   const waiting: GroupEntry[] = [];
   let waitingBytes = 0;
+  let storing: Promise<void> = Promise.resolve();
 
-  async function flush(): Promise<void> {
-    if (waiting.length === 0) return;
-    const entries = waiting.splice(0);
+  async function store(offered: GroupEntry[]): Promise<void> {
+    const taken = new Set((await listTaken(db, { names: offered.map(({ name }) => name) })).map(({ name }) => name));
+    for (const entry of offered) if (taken.has(entry.name)) await onTaken(entry);
+    const entries = offered.filter(({ name }) => !taken.has(name));
+    if (entries.length === 0) return;
+
     const areKeyringsSmall = entries.reduce((sum, entry) => sum + keyringBytesOf(entry), 0) <= MAX_WAITING_BYTES;
-    waitingBytes = 0;
     const groupIds = await staging.addAppGroups(entries.map(({ name }) => name));
     const staged = entries.map((entry, at) => ({ entry, groupId: groupIds[at] as number }));
     const keyrings = staged.flatMap(({ entry: { keyringVersions }, groupId }) =>
@@ -42,12 +62,25 @@ export function receiveGroups(scope: TenantScope, staging: Staging, { progress, 
     else if (keyrings.length > 0) await db.batch(...keyrings);
     const fills = staged.map(async ({ entry, groupId }) => {
       await storeAttachments(db, groupId, entry.attachments);
+      // This lets the first write guess its outcome, and so do without claiming the state row.
+      scope.states.rememberRead(groupId, EMPTY_LOG);
       onStored(entry, groupId, await storeLog(scope, groupId, entry.pages, progress?.add));
     });
     // No write may still be under way when a failure ends the import.
     await Promise.allSettled(fills);
     await Promise.all(fills);
   }
+
+  /** PostgreSQL stores one batch of groups while the next is read. */
+  async function startStoring(): Promise<void> {
+    await storing;
+    if (waiting.length === 0) return;
+    storing = store(waiting.splice(0));
+    waitingBytes = 0;
+    // It may fail before it is awaited, which must not crash the process.
+    storing.catch(() => {});
+  }
+  const flush = () => startStoring().then(() => storing);
 
   return {
     /** Reads the entry to its end, but may leave it waiting for `flush`. */
@@ -57,9 +90,12 @@ export function receiveGroups(scope: TenantScope, staging: Staging, { progress, 
       const { pages, bytes, isWhole } = await readAhead(entry.pages, room);
       waiting.push({ ...entry, pages });
       waitingBytes += bytes;
-      if (!isWhole || waiting.length === MAX_WAITING_GROUPS) await flush();
+      if (!isWhole) await flush();
+      else if (waiting.length === MAX_WAITING_GROUPS) await startStoring();
     },
     flush,
+    /** Waits for the writes under way, whatever becomes of them. */
+    settle: () => storing.catch(() => {}),
   };
 }
 
