@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
 import { requireLineage } from '../../src/groups/resolve/lineage.ts';
 import { createScopes } from '../../src/groups/scope.ts';
+import { withStaging } from '../../src/groups/staging.ts';
 import { compact } from '../support/compactions.ts';
 import { message } from '../support/messages.ts';
 import { useServer } from '../support/server.ts';
@@ -86,4 +87,16 @@ test('a group that another device puts back and compacts, just after it was foun
 
   await api.request('DELETE', '/v1/groups/g');
   await expect(requireLineage(scope, 'g', undefined)).rejects.toMatchObject({ code: 'group-deleted' });
+});
+
+test('a group that an import is filling, or has given up, does not pass for deleted', async () => {
+  const api = await world.addTenant();
+  const poll = async () => (await send(api, REQUESTS['a poll'], randomUUID())).status;
+  const failing = withStaging(createScopes(world.db)(api).db, { isResumable: false }, async ({ addGroup }) => {
+    await addGroup('app', 'g');
+    expect(await poll()).toBe(200);
+    throw new Error('The archive is cut off.');
+  });
+  await expect(failing).rejects.toThrow('cut off');
+  expect(await poll()).toBe(200);
 });
