@@ -12,9 +12,6 @@ export function joinBytes(parts: readonly Uint8Array[]): Uint8Array<ArrayBuffer>
   return joined;
 }
 
-// Up to this size, copying word by word is faster than making the subarray that `set` needs.
-const SHORT_COPY_BYTES = 160;
-
 /** Fills a buffer whose size is known beforehand. Numbers are big-endian. */
 export class ByteWriter {
   readonly bytes: Uint8Array<ArrayBuffer>;
@@ -36,24 +33,31 @@ export class ByteWriter {
   }
 
   ascii(text: string): void {
-    for (let index = 0; index < text.length; index++) this.bytes[this.at++] = text.charCodeAt(index);
-  }
-
-  copy(source: DataView, start: number, length: number): void {
-    const { view, at } = this;
-    if (length > SHORT_COPY_BYTES) {
-      this.bytes.set(new Uint8Array(source.buffer, source.byteOffset + start, length), at);
-    } else {
-      let done = 0;
-      for (; done + 4 <= length; done += 4) view.setInt32(at + done, source.getInt32(start + done, true), true);
-      for (; done < length; done++) view.setUint8(at + done, source.getUint8(start + done));
-    }
+    const { bytes, at } = this;
+    const { length } = text;
+    for (let index = 0; index < length; index++) bytes[at + index] = text.charCodeAt(index);
     this.at = at + length;
   }
 
   written(): Uint8Array<ArrayBuffer> {
     return this.at === this.bytes.length ? this.bytes : this.bytes.subarray(0, this.at);
   }
+}
+
+// Up to this size, copying word by word is faster than making the subarray that `set` needs.
+const SHORT_COPY_BYTES = 160;
+
+/** It is no method, since only the server needs it, and a bundler would keep a method. */
+export function writeCopy(out: ByteWriter, source: DataView, start: number, length: number): void {
+  const { view, at } = out;
+  if (length > SHORT_COPY_BYTES) {
+    out.bytes.set(new Uint8Array(source.buffer, source.byteOffset + start, length), at);
+  } else {
+    let done = 0;
+    for (; done + 4 <= length; done += 4) view.setInt32(at + done, source.getInt32(start + done, true), true);
+    for (; done < length; done++) view.setUint8(at + done, source.getUint8(start + done));
+  }
+  out.at = at + length;
 }
 
 /** The media type of an attachment's chunk. */

@@ -8,7 +8,7 @@
  *
  * In memory each packed timestamp has a 32-byte slot, zero-filled, so that a page of them is one flat array.
  */
-import { ByteWriter } from './bytes.ts';
+import { ByteWriter, writeCopy } from './bytes.ts';
 import { NODE_LENGTH, parseTimestamp, TIMESTAMP_LENGTH, type Timestamp } from './timestamp.ts';
 
 export const SHORT_PACKED_BYTES = 16;
@@ -160,7 +160,7 @@ export function writeTimestampText(slots: DataView, at: number, out: ByteWriter)
     lastWritten.text.ascii(new Date(millis).toISOString().slice(0, 12));
   }
   const { view, at: start } = out;
-  out.copy(lastWritten.text.view, 0, 12);
+  writeCopy(out, lastWritten.text.view, 0, 12);
 
   const sinceMidnight = (millis - day * DAY_MS) | 0;
   const seconds = (sinceMidnight / 1000) | 0;
@@ -185,6 +185,6 @@ export function writeTimestampText(slots: DataView, at: number, out: ByteWriter)
     out.at = start + TIMESTAMP_LENGTH;
   } else {
     out.at = start + 30;
-    out.copy(slots, at + SHORT_PACKED_BYTES, NODE_LENGTH);
+    writeCopy(out, slots, at + SHORT_PACKED_BYTES, NODE_LENGTH);
   }
 }

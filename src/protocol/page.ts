@@ -1,4 +1,4 @@
-import { ByteWriter, joinBytes, viewOf } from './bytes.ts';
+import { ByteWriter, joinBytes, viewOf, writeCopy } from './bytes.ts';
 import { hashTimestampBytes } from './hash.ts';
 import {
   comparePacked,
@@ -155,7 +155,7 @@ export class Page {
   }
 
   writePackedTimestamp(index: number, out: ByteWriter): void {
-    out.copy(this.slots, index * SLOT_BYTES, this.packedLength(index));
+    writeCopy(out, this.slots, index * SLOT_BYTES, this.packedLength(index));
   }
 
   writeTimestamp(index: number, out: ByteWriter): void {
@@ -163,7 +163,7 @@ export class Page {
   }
 
   writeContent(index: number, out: ByteWriter): void {
-    out.copy(this.source, this.contentStart(index), this.contentLength(index));
+    writeCopy(out, this.source, this.contentStart(index), this.contentLength(index));
   }
 
   messages(): Message[] {
@@ -222,7 +222,7 @@ export class Page {
 
   private pick(indexes: readonly number[]): Page {
     const slots = new ByteWriter(indexes.length * SLOT_BYTES);
-    for (const index of indexes) slots.copy(this.slots, index * SLOT_BYTES, SLOT_BYTES);
+    for (const index of indexes) writeCopy(slots, this.slots, index * SLOT_BYTES, SLOT_BYTES);
     return new Page(indexes.length, this.source, slots.view);
   }
 

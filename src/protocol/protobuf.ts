@@ -1,5 +1,6 @@
 /** The subset of protobuf that the sync bodies need. It is hand-written to avoid allocating an object per message. */
 import { ByteWriter, viewOf } from './bytes.ts';
+import { utf8 } from './text.ts';
 
 export const VARINT = 0;
 const FIXED64 = 1;
@@ -7,7 +8,7 @@ export const DELIMITED = 2;
 export const FIXED32 = 5;
 
 const MAX_STRING_BYTES = 4096;
-const utf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
+const strictDecoder = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 
 export function tag(field: number, wireType: number): number {
   return field * 8 + wireType;
@@ -64,7 +65,7 @@ export class ProtobufReader {
     const start = this.take(length);
     if (length > MAX_STRING_BYTES) this.refuse(`${name} is longer than ${MAX_STRING_BYTES} bytes`);
     try {
-      return utf8.decode(new Uint8Array(this.view.buffer, this.view.byteOffset + start, length));
+      return strictDecoder.decode(new Uint8Array(this.view.buffer, this.view.byteOffset + start, length));
     } catch {
       return this.refuse(`${name} is not UTF-8`);
     }
@@ -125,6 +126,6 @@ export function delimitedFieldHeader(field: number, length: number): Uint8Array 
 }
 
 export function stringField(field: number, text: string): Uint8Array[] {
-  const bytes = new TextEncoder().encode(text);
+  const bytes = utf8(text);
   return [delimitedFieldHeader(field, bytes.length), bytes];
 }

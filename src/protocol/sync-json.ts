@@ -1,4 +1,4 @@
-import { ByteWriter, viewOf } from './bytes.ts';
+import { ByteWriter, viewOf, writeCopy } from './bytes.ts';
 import { checkContentLength } from './envelopes.ts';
 import { MAX_CONTENT_BYTES } from './limits.ts';
 import { Page } from './page.ts';
@@ -62,12 +62,12 @@ export const jsonReply: ReplyEncoder = {
     for (let index = 0; index < page.length; index++) {
       const closing = page.isEncrypted(index) ? ENCRYPTED : PLAIN;
       out.ascii(isFirst && index === 0 ? OPENING : ',');
-      out.copy(BEFORE_TIMESTAMP.view, 0, BEFORE_TIMESTAMP.length);
+      writeCopy(out, BEFORE_TIMESTAMP.view, 0, BEFORE_TIMESTAMP.length);
       page.writeTimestamp(index, out);
-      out.copy(BEFORE_CONTENT.view, 0, BEFORE_CONTENT.length);
+      writeCopy(out, BEFORE_CONTENT.view, 0, BEFORE_CONTENT.length);
       const start = page.contentStart(index);
       out.at += json.write(source.toString('base64', start, start + page.contentLength(index)), out.at, 'latin1');
-      out.copy(closing.view, 0, closing.length);
+      writeCopy(out, closing.view, 0, closing.length);
     }
     return out.written();
   },

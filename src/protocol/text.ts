@@ -1,8 +1,8 @@
 /** Bytes as text and text as bytes, in ways that a browser has too. */
-const encoder = new TextEncoder();
+const [encoder, decoder] = [new TextEncoder(), new TextDecoder()];
 export const utf8 = (text: string) => encoder.encode(text);
 
-export const fromUtf8 = (bytes: Uint8Array) => new TextDecoder().decode(bytes);
+export const fromUtf8 = (bytes?: Uint8Array) => decoder.decode(bytes);
 
 export const toHex = (bytes: Uint8Array) => Array.from(bytes, (byte) => byte.toString(16).padStart(2, '0')).join('');
 

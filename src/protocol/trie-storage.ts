@@ -5,7 +5,7 @@
  *   base: nodes in pre-order, each a byte of child bits and a 32-bit hash; no bytes when empty
  *   tail: pairs of a 32-bit minute and a 32-bit hash
  */
-import { ByteWriter, viewOf } from './bytes.ts';
+import { ByteWriter, viewOf, writeCopy } from './bytes.ts';
 import { addMinuteHash, EMPTY_TRIE, isEmptyTrie, type MinuteHashes, type Trie } from './trie.ts';
 
 export const NODE_BYTES = 5;
@@ -68,7 +68,7 @@ export function packTrie(trie: Trie): Uint8Array {
   if (isEmptyTrie(trie)) return new Uint8Array(0);
   const out = new ByteWriter(packedSize(trie));
   const write = (node: Trie) => {
-    if (node instanceof PackedNode) return out.copy(node.base, node.start, node.end - node.start);
+    if (node instanceof PackedNode) return writeCopy(out, node.base, node.start, node.end - node.start);
     const { hash, children } = node;
     out.byte((children[0] ? 1 : 0) | (children[1] ? 2 : 0) | (children[2] ? 4 : 0));
     out.int32(hash);

@@ -1,4 +1,4 @@
-import { discard, utf8 } from '../bytes.ts';
+import { discard, fromUtf8, utf8 } from '../bytes.ts';
 import type { Device } from '../device.ts';
 import { Queue } from '../waiting.ts';
 import { chunkName, countChunks, dataBytesOf, isId, sizeOf, timeOf } from './format.ts';
@@ -58,7 +58,7 @@ export class Cache {
       unsentOf(device).get(id) === 'saving' && now() - timeOf(id) > ABANDONED_AFTER_MS;
     await editUnsent(device, (unsent) => [...unsent.keys()].filter(isAbandoned).map((id) => [id, null]));
     const unsent = unsentOf(device);
-    const recent = new TextDecoder().decode(await store.chunks?.get(RECENT));
+    const recent = fromUtf8(await store.chunks?.get(RECENT));
     const kept: string[] = [];
     let room = attachmentCacheBytes;
     for (const id of new Set([...used, ...recent.split(','), ...held.keys()])) {

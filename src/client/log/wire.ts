@@ -6,6 +6,7 @@ import { ByteWriter } from '../../protocol/bytes.ts';
 import type { Message } from '../../protocol/page.ts';
 import { DELIMITED, ProtobufReader, tag, VARINT, varintLength, writeVarint } from '../../protocol/protobuf.ts';
 import { TIMESTAMP_LENGTH } from '../../protocol/timestamp.ts';
+import { fromUtf8 } from '../bytes.ts';
 
 const [ENVELOPE, TIMESTAMP, IS_ENCRYPTED, CONTENT] = [
   tag(1, DELIMITED),
@@ -39,7 +40,6 @@ export function encodeMessages(messages: readonly Message[]): Uint8Array<ArrayBu
   return out.bytes;
 }
 
-const text = new TextDecoder();
 const NO_BYTES: Uint8Array = new Uint8Array(0);
 
 /** The contents point into `body`. `readField` is given every field that is not a message, and must consume it. */
@@ -54,7 +54,7 @@ export function decodeMessages(body: Uint8Array, readField: (fieldTag: number, r
     let [timestamp, isEncrypted, content] = ['', false, NO_BYTES];
     while (reader.at < reader.end) {
       const fieldTag = reader.varint();
-      if (fieldTag === TIMESTAMP) timestamp = text.decode(readBytes());
+      if (fieldTag === TIMESTAMP) timestamp = fromUtf8(readBytes());
       else if (fieldTag === IS_ENCRYPTED) isEncrypted = reader.varint() !== 0;
       else if (fieldTag === CONTENT) content = readBytes();
       else reader.skipUnknown(fieldTag, [1, 2, 3]);
