@@ -119,6 +119,16 @@ test('a large append is written once, and a checkpoint comes when less than half
   expect(await segmentsOf(store)).toHaveLength(6);
 });
 
+test('an upload in many pages writes its messages only once more, into segments', async () => {
+  const store = counting(memoryStore());
+  const replica = await tenant.newGroup().open({ store, pageSize: 300 });
+  await write(replica, ...numbered(3000).map((text) => text.padEnd(1000)));
+  const appended = store.bytes.written;
+  await replica.sync();
+  expect(await segmentsOf(store)).toHaveLength(5);
+  expect(store.bytes.written - appended).toBeLessThan(1.1 * appended);
+});
+
 test('the store of an encrypted group shows no id, field name or value', async () => {
   const { store, open } = await withHistory(2);
   const one = await open();

@@ -64,7 +64,12 @@ export class Journal {
   /** Saves the change that `decide` returns. If another writer gets in first, `decide` is called again. */
   commit(decide: Decide): Promise<void> {
     return this.#enqueue(async () => {
+      const { count, unsent } = this.ledger;
+      const wereUnsent = unsent.size;
       await this.#write(decide);
+      // After a page of an upload that has brought nothing back, a checkpoint would only write again what is about to go.
+      const sent = wereUnsent - unsent.size;
+      if (unsent.size > 0 && sent > 0 && this.ledger.count === count + sent) return;
       // The change is already durable, so a failed checkpoint is reported and does not fail the commit.
       await this.#checkpointIfDue().catch((error) => this.#observer.report(storeFailed(error)));
     });

@@ -10,10 +10,12 @@ const ABANDONED_AFTER_MS = 3_600_000;
 
 /** FNV-1a over 32-bit words, and then over the remaining bytes. */
 function checksumOf(bytes: Uint8Array): number {
-  const view = viewOf(bytes);
-  let [sum, at] = [0x811c9dc5, 0];
-  for (; at + 4 <= bytes.length; at += 4) sum = Math.imul(sum ^ view.getInt32(at), 0x01000193);
-  for (; at < bytes.length; at++) sum = Math.imul(sum ^ view.getUint8(at), 0x01000193);
+  const [view, { length }] = [viewOf(bytes), bytes];
+  // As a signed number it stays an integer, which is several times as fast.
+  let sum = 0x811c9dc5 | 0;
+  let at = 0;
+  for (; at + 4 <= length; at += 4) sum = Math.imul(sum ^ view.getInt32(at), 0x01000193);
+  for (; at < length; at++) sum = Math.imul(sum ^ view.getUint8(at), 0x01000193);
   return sum >>> 0;
 }
 
