@@ -66,6 +66,7 @@ export class Page {
   readonly #hashes: DataView;
   readonly #starts: number[];
   readonly #decoded = new Map<number, unknown>();
+  #fields: (Json | undefined)[][] | undefined;
 
   /** Reads the page at the start of `bytes`. */
   constructor(bytes: Uint8Array) {
@@ -127,10 +128,13 @@ export class Page {
   fieldsAt(row: number): Fields | undefined {
     if (!this.isShown(row)) return undefined;
     const fields: Fields = Object.create(null);
-    this.#head.fields.forEach((name, number) => {
-      const value = this.#field(number)[row];
-      if (value !== undefined) fields[name] = value;
-    });
+    const names = this.#head.fields;
+    // Rows whose fields have different names leave most columns empty, so each look must be cheap.
+    this.#fields ??= names.map((_, number) => this.#field(number));
+    for (let number = 0; number < names.length; number++) {
+      const value = this.#fields[number]?.[row];
+      if (value !== undefined) fields[names[number] as string] = value;
+    }
     return fields;
   }
 
@@ -189,6 +193,7 @@ export class Page {
   /** Forgets what it has decoded. */
   release(): void {
     this.#decoded.clear();
+    this.#fields = undefined;
   }
 
   #idColumn() {
