@@ -27,15 +27,18 @@ const findOldKeyrings = sql.many(
 );
 const expireKeyrings = sql.count('purge/expire-keyrings', { groupId: 'integer', retentionDays: 'integer' });
 
+/** Until a table has statistics, the planner believes that nearly every tenant is erased, and would read them all. */
+const BY_INDEX = { usesIndexesOnly: true };
+
 /** Once `signal` aborts, it returns after the current batch. */
 export async function purge(db: Database, retentionDays: number, signal?: AbortSignal): Promise<Purged> {
   const expired = await inBatches(db, signal, (tx, batch) => expireTrash(tx, { ...batch, retentionDays }));
   const trashEntries = expired + (await inBatches(db, signal, dropReadable));
   await inBatches(db, signal, expireImports);
-  await inBatches(db, signal, releaseErased);
+  await inBatches(db, signal, releaseErased, BY_INDEX);
   const swept = await sweep(db, { signal });
-  await inBatches(db, signal, deleteTombstones);
-  const tenants = await inBatches(db, signal, deleteTenants);
+  await inBatches(db, signal, deleteTombstones, BY_INDEX);
+  const tenants = await inBatches(db, signal, deleteTenants, BY_INDEX);
   // This comes last, because on Citus it needs every worker.
   return { trashEntries, ...swept, tenants, keyringVersions: await purgeKeyrings(db, retentionDays, signal) };
 }
