@@ -116,7 +116,7 @@ export async function withStaging<Result>(
   }
 }
 
-/** Fills a staged group, and resolves to the number of messages. PostgreSQL stores one page while the next is read. */
+/** Fills a group, and resolves to how many messages were new to it. PostgreSQL stores one page while the next is read. */
 export async function storeLog(
   scope: TenantScope,
   groupId: number,
@@ -128,8 +128,10 @@ export async function storeLog(
   try {
     for await (const page of pages) {
       await storing;
-      count += page.length;
-      storing = storePage(scope, { id: groupId }, page).then(() => onStored?.(page.length));
+      storing = storePage(scope, { id: groupId }, page).then(({ inserted }) => {
+        count += inserted;
+        onStored?.(page.length);
+      });
       // It may fail before it is awaited, which must not crash the process.
       storing.catch(() => {});
     }

@@ -162,6 +162,16 @@ test('a second import adds what is new, and undoes nothing that happened here', 
   expect((await current.download('a')).bytes.toString()).toBe('newer');
 });
 
+test('a budget of several pages moves in whole, and its trie still matches once a device has added to it', async () => {
+  const folder = makeFolder({ sessions, files: [budgetRow('a')] });
+  folder.writeGroup('a', messages(16_000));
+  const { run, device } = await addTarget();
+  expect((await run(folder)).budgets).toMatchObject([{ messages: 16_000, inserted: 16_000, trie: 'matches' }]);
+
+  await device.sync(idsOf('a'), { messages: [message(20_000)] });
+  expect((await run(folder)).budgets).toMatchObject([{ messages: 16_000, inserted: 0, trie: 'matches' }]);
+});
+
 test("of several users, only the named one's budgets and logins are taken", async () => {
   const folder = makeFolder({
     auth: [{ method: 'password', extra_data: await hashPassword('of the owner') }],

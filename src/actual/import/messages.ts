@@ -1,13 +1,14 @@
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { TenantScope } from '../../groups/scope.ts';
-import { MAX_CLOCK_DRIFT_MS, MAX_PAGE_MESSAGES, MiB } from '../../protocol/limits.ts';
+import { storeLog } from '../../groups/staging.ts';
+import { MAX_CLOCK_DRIFT_MS, MiB } from '../../protocol/limits.ts';
 import { type Message, Page } from '../../protocol/page.ts';
 import { Problem } from '../../protocol/problem.ts';
 import { parseTimestamp } from '../../protocol/timestamp.ts';
-import { EMPTY_TRIE, foldIntoTrie, hashByMinute, type MinuteHashes, sameTrie, type Trie } from '../../protocol/trie.ts';
+import { EMPTY_TRIE, foldIntoTrie, hashByMinute, sameTrie, type Trie } from '../../protocol/trie.ts';
 import { trieFromJson } from '../../protocol/trie-json.ts';
 import { readState } from '../../sync/state.ts';
 import { openTrie } from '../../sync/trie/stored-trie.ts';
-import { storePage } from '../../sync/write/write-queue.ts';
 import type { StartProgress } from './report.ts';
 import type { Sqlite } from './sqlite.ts';
 
@@ -21,7 +22,9 @@ export interface CopiedMessages {
   doesTrieMatch: boolean;
 }
 
+const PAGE_MESSAGES = 8000;
 const PAGE_CONTENT_BYTES = 8 * MiB;
+const YIELD_EVERY_MESSAGES = 500;
 
 const READ_MESSAGES = `SELECT coalesce(timestamp, '') AS timestamp, is_encrypted, CAST(content AS BLOB) AS content
   FROM messages_binary ORDER BY messages_binary.timestamp`;
@@ -44,7 +47,7 @@ function toPage(messages: Message[], refused: string[]): Page {
   }
 }
 
-function* readPages(sqlite: Sqlite, refused: string[]): Generator<Page, void> {
+async function* readPages(sqlite: Sqlite, refused: string[]): AsyncGenerator<Page, void> {
   const statement = sqlite.prepare(READ_MESSAGES);
   try {
     let messages: Message[] = [];
@@ -53,7 +56,9 @@ function* readPages(sqlite: Sqlite, refused: string[]): Generator<Page, void> {
       const content = (row.content as Uint8Array | null) ?? new Uint8Array(0);
       messages.push({ timestamp: String(row.timestamp), isEncrypted: Boolean(row.is_encrypted), content });
       bytes += content.length;
-      if (messages.length < MAX_PAGE_MESSAGES && bytes < PAGE_CONTENT_BYTES) continue;
+      // SQLite never waits, so without this the write of the page before would stand still.
+      if (messages.length % YIELD_EVERY_MESSAGES === 0) await yieldToEventLoop();
+      if (messages.length < PAGE_MESSAGES && bytes < PAGE_CONTENT_BYTES) continue;
       yield toPage(messages, refused);
       [messages, bytes] = [[], 0];
     }
@@ -72,6 +77,12 @@ function readTrie(sqlite: Sqlite): Trie | undefined {
   }
 }
 
+async function trieOfRows(sqlite: Sqlite): Promise<Trie> {
+  let trie = EMPTY_TRIE;
+  for await (const page of readPages(sqlite, [])) trie = foldIntoTrie(trie, hashByMinute([page]));
+  return trie;
+}
+
 /** Stores a group's messages through the one write path, for which those already stored are duplicates. */
 export async function copyMessages(
   scope: TenantScope,
@@ -81,26 +92,20 @@ export async function copyMessages(
 ): Promise<CopiedMessages> {
   const count = Number(sqlite.get('SELECT count(*) AS count FROM messages_binary')?.count);
   const refused: string[] = [];
-  const minutes: MinuteHashes = new Map();
   const latest = Date.now() + MAX_CLOCK_DRIFT_MS;
-  let [inserted, ahead] = [0, 0];
-
-  const progress = startProgress(count);
-  try {
-    for (const page of readPages(sqlite, refused)) {
-      if (page.length === 0) continue;
-      inserted += (await storePage(scope, { id: groupId }, page)).inserted;
+  let ahead = 0;
+  async function* pages(): AsyncGenerator<Page, void> {
+    for await (const page of readPages(sqlite, refused)) {
       ahead += page.filter((index) => page.millis(index) > latest).length;
-      hashByMinute([page], minutes);
-      progress.add(page.length);
+      if (page.length > 0) yield page;
     }
-  } finally {
-    progress.stop();
   }
+  const progress = startProgress(count);
+  const inserted = await storeLog(scope, groupId, pages(), progress.add).finally(progress.stop);
 
-  // Once devices have synced here the group holds more than the folder, and only what was read can be compared.
+  // Once devices have synced here the group holds more than the folder, and only the folder's rows can be compared.
   const state = await readState(scope, { id: groupId });
-  const ours = state.count > count - refused.length ? foldIntoTrie(EMPTY_TRIE, minutes) : openTrie(state.trie);
+  const ours = state.count > count - refused.length ? await trieOfRows(sqlite) : openTrie(state.trie);
   const theirs = readTrie(sqlite);
   return { count, inserted, ahead, refused, doesTrieMatch: theirs !== undefined && sameTrie(ours, theirs) };
 }
