@@ -172,15 +172,6 @@ test('a name that is taken amid a batch refuses the import, or is the only one s
   expect(await verify(world.db, { tenantId: target.id })).toEqual({ groups: 150, messages: 152, differing: [] });
 });
 
-test('an archive that is cut off while a batch is being stored ends after that batch, which is then purged', async () => {
-  const [target, archive] = [await world.addTenant(), await archiveOf(MANY_NAMES.slice(0, 65))];
-  await expect(importInto(world.db, target, archive.subarray(0, -200))).rejects.toMatchObject({ fault: 'cut-off' });
-
-  expect(await rowsOf(world, target)).toMatchObject({ messages: 64 });
-  await emptyTrash(world.db.aboutTenant(target.id));
-  expect(await rowsOf(world, target)).toMatchObject({ messages: 0, group_states: 0 });
-});
-
 /** The same archive, in which each log's only message has an unknown field that brings it to 2 MiB. */
 async function* padded(archive) {
   const varint = (value) => [value | 0x80, (value >> 7) | 0x80, (value >> 14) | 0x80, value >> 21];

@@ -9,7 +9,7 @@ import { requireTenant, type Tenant } from '../../tenants/tenants.ts';
 import { shutVisitorsOut } from '../../tenants/visitors.ts';
 import { requireNoTwin, writeAccess, writeQuotaAndPrefs } from './access.ts';
 import { receiveAppUsers, wasErased } from './app-users.ts';
-import type { AppUserEntry, Archive, ArchiveProgress, Entry, Header, Moved, Tombstones } from './entries.ts';
+import type { Archive, ArchiveProgress, Entry, Header, Moved } from './entries.ts';
 import { type Check, withNewTenant } from './new-tenant.ts';
 import { addPeople, guardUnknownOwners, requireFitting } from './people.ts';
 import { readArchive } from './read.ts';
@@ -145,7 +145,7 @@ async function fillTenant(
       },
     });
 
-    async function receive(entry: Entry | Tombstones | AppUserEntry): Promise<void> {
+    for await (const entry of entries) {
       // What follows groups may refer to them.
       if (entry.kind !== 'group') await groups.flush();
       if (entry.kind === 'logs' || entry.kind === 'deleted-attachments') {
@@ -165,12 +165,7 @@ async function fillTenant(
         imported.budgets = budgets.push({ ...budget, groupId, fileId });
       }
     }
-    try {
-      for await (const entry of entries) await receive(entry);
-      await groups.flush();
-    } finally {
-      await groups.settle();
-    }
+    await groups.flush();
 
     const finish = async (tx: TenantTransaction) => {
       const budgetIds = budgets.map(({ id }) => id);

@@ -41,9 +41,11 @@ export function receiveGroups(scope: TenantScope, staging: Staging, { progress, 
   const { db } = scope;
   const waiting: GroupEntry[] = [];
   let waitingBytes = 0;
-  let storing: Promise<void> = Promise.resolve();
 
-  async function store(offered: GroupEntry[]): Promise<void> {
+  async function flush(): Promise<void> {
+    if (waiting.length === 0) return;
+    const offered = waiting.splice(0);
+    waitingBytes = 0;
     const taken = new Set((await listTaken(db, { names: offered.map(({ name }) => name) })).map(({ name }) => name));
     for (const entry of offered) if (taken.has(entry.name)) await onTaken(entry);
     const entries = offered.filter(({ name }) => !taken.has(name));
@@ -71,17 +73,6 @@ export function receiveGroups(scope: TenantScope, staging: Staging, { progress, 
     await Promise.all(fills);
   }
 
-  /** PostgreSQL stores one batch of groups while the next is read. */
-  async function startStoring(): Promise<void> {
-    await storing;
-    if (waiting.length === 0) return;
-    storing = store(waiting.splice(0));
-    waitingBytes = 0;
-    // It may fail before it is awaited, which must not crash the process.
-    storing.catch(() => {});
-  }
-  const flush = () => startStoring().then(() => storing);
-
   return {
     /** Reads the entry to its end, but may leave it waiting for `flush`. */
     async add(entry: GroupEntry): Promise<void> {
@@ -90,12 +81,9 @@ export function receiveGroups(scope: TenantScope, staging: Staging, { progress, 
       const { pages, bytes, isWhole } = await readAhead(entry.pages, room);
       waiting.push({ ...entry, pages });
       waitingBytes += bytes;
-      if (!isWhole) await flush();
-      else if (waiting.length === MAX_WAITING_GROUPS) await startStoring();
+      if (!isWhole || waiting.length === MAX_WAITING_GROUPS) await flush();
     },
     flush,
-    /** Waits for the writes under way, whatever becomes of them. */
-    settle: () => storing.catch(() => {}),
   };
 }
 
