@@ -76,16 +76,21 @@ test('a range fetches only its chunks, and a stream yields the same bytes', asyn
   expect(await codeOf(attachments.get(id, { start: 2, end: 1 }))).toBe('invalid-argument');
 });
 
-test('a stream asks for no chunk that its reader does not take', async () => {
+test('a stream asks for one chunk ahead, and gives that up when its reader leaves', async () => {
   const group = tenant.newGroup();
   const id = await upload(await group.open());
-  const urls = [];
-  const { attachments } = await group.open({ fetch: (url, init) => urls.push(url) && fetch(url, init) });
+  const signals = [];
+  function stallAfterFirst(url, init) {
+    signals.push(init.signal);
+    return url.endsWith('/0') ? fetch(url, init) : new Promise(() => {});
+  }
+  const { attachments } = await group.open({ fetch: stallAfterFirst, timeoutMs: HOUR_MS });
   for await (const bytes of attachments.stream(id)) {
     expect(BYTES.subarray(0, DATA_BYTES).equals(bytes)).toBe(true);
+    await expect.poll(() => signals).toHaveLength(2);
     break;
   }
-  expect(urls.filter((url) => url.includes('/chunks/'))).toEqual([expect.stringMatching(/\/0$/)]);
+  expect(signals.filter(({ aborted }) => aborted)).toHaveLength(1);
 });
 
 describe.each([

@@ -7,6 +7,7 @@ import { isWithin } from '../options.ts';
 import { StatusTracker } from '../status.ts';
 import { storeFailed } from '../store/failures.ts';
 import type { Scheduler } from '../sync/scheduler.ts';
+import { awaitedLater } from '../waiting.ts';
 import type { Cache } from './cache.ts';
 import { type Chunk, chunkName, countChunks, DATA_BYTES, isId, newId, openChunk, sizeOf, timeOf } from './format.ts';
 import { deleteOnServer, getChunk, listWhole } from './routes.ts';
@@ -29,8 +30,8 @@ interface Parts {
 
 export function createAttachments({ device, scheduler, cache, uploader, change }: Parts): Attachments {
   // The caller hears how these go. Their waits stay out of the status, which is about syncs.
-  const aside = <T>(work: (task: Task) => Promise<T>) =>
-    scheduler.run((task) => work({ ...task, tracker: new StatusTracker(undefined) }));
+  const aside = <T>(work: (task: Task) => Promise<T>, signal?: AbortSignal) =>
+    scheduler.run((task) => work({ ...task, tracker: new StatusTracker(undefined) }), signal);
 
   async function load(task: Task, id: string, index: number): Promise<Chunk> {
     const stored = await task.settings.store.chunks?.get(chunkName(id, index)).catch(() => undefined);
@@ -51,13 +52,19 @@ export function createAttachments({ device, scheduler, cache, uploader, change }
     const indexOf = (at: number) => Math.min(Math.floor(at / DATA_BYTES), countChunks(id) - 1);
     // Even an empty range reads a chunk, which has the type and shows that the attachment exists.
     const last = indexOf(Math.max(start, end - 1));
+    const leaving = new AbortController();
+    const begin = (index: number) => awaitedLater(aside((task) => load(task, id, index), leaving.signal));
     try {
-      for (let index = indexOf(start); index <= last; index++) {
-        const { type, data } = await aside((task) => load(task, id, index));
+      for (let index = indexOf(start), next = begin(index); index <= last; index++) {
+        const loading = next;
+        // The server reads the next chunk while the device receives and opens this one.
+        if (index < last) next = begin(index + 1);
+        const { type, data } = await loading;
         const at = index * DATA_BYTES;
         yield { type, data: data.subarray(Math.max(0, start - at), end - at) };
       }
     } finally {
+      leaving.abort();
       await scheduler.run(() => cache.trim([id])).catch(() => {});
     }
   }

@@ -47,7 +47,8 @@ export function createBulkLane(poolSize: number) {
         done = work().then(resolve, reject);
         await (isWrite ? Promise.race([done, sleep(STUCK_MS, undefined, { ref: false })]) : done);
         // Work back to back would keep the processor busy, and another tenant's syncs would wait at every step.
-        if (!(turns.isWaiting(owner) || writes.isWaiting(owner)) || !hasNeighbour(owner)) return;
+        const hasMore = Math.max(turns.countOf(owner), writes.countOf(owner)) > 1;
+        if (!hasMore || !hasNeighbour(owner)) return;
         await sleep(Math.min((performance.now() - start) * PAUSE_FACTOR, MAX_PAUSE_MS));
       };
       const inTurn = () => turns.run(owner, bytes, takeTurn).then(() => done);

@@ -99,5 +99,11 @@ export function createFairQueue({ size, tenantShare, maxBytes = Number.POSITIVE_
     }
   }
 
-  return { enter, leave, run, load, isWaiting: (owner: Owner) => lines.has(owner) };
+  return {
+    enter,
+    leave,
+    run,
+    load,
+    countOf: (owner: Owner) => (running.get(owner) ?? 0) + (lines.get(owner)?.size ?? 0),
+  };
 }

@@ -146,9 +146,11 @@ export function attachmentRoutes(app: App): void {
     },
   );
 
-  app.get(`${path}/chunks/:chunk`, { schema: download, config: needs('read') }, async ({ scope, params }, reply) => {
+  app.get(`${path}/chunks/:chunk`, { schema: download, config: needs('read') }, async (request, reply) => {
+    const { scope, params, lease } = request;
     const attachment = await requireAttachment(scope.db, params.group, params.attachment);
     const data = await serveChunk(scope, attachment, Number(params.chunk));
+    lease.adopt(data.buffer as ArrayBuffer);
     reply.headers(NEVER_A_PAGE);
     return data;
   });
