@@ -3,6 +3,7 @@ import { type BulkLane, createBulkLane } from './pool/bulk-lane.ts';
 import type { Connection } from './pool/connection.ts';
 import { VISITORS } from './pool/fair-queue.ts';
 import { type Loan, openPool, type Pool, type PoolOptions } from './pool/pool.ts';
+import { sharingTrips } from './statements/shared-trips.ts';
 import { type Queries, type Query, sql } from './statements/statements.ts';
 import {
   type BatchedTransaction,
@@ -34,7 +35,7 @@ export interface Database<TenantId = unknown> extends Queries<TenantId>, Omit<Po
   scans: Queries<TenantId>;
   /** READ COMMITTED. `work` runs again if it meets a deadlock or a lock's timeout. */
   transaction<Result>(work: Work<TenantId, Result>, options?: { usesIndexesOnly: boolean }): Promise<Result>;
-  /** Read-only, and sees one moment for as long as `work` takes. */
+  /** Read-only, and sees one moment for as long as `work` takes. Statements that wait together share a round trip. */
   snapshot<Result>(work: Work<TenantId, Result>): Promise<Result>;
   /** For the write path. `work` runs again whenever it loses to another transaction. */
   serializable<Result>(
@@ -125,7 +126,12 @@ function viewOf<TenantId extends string | undefined>(
         : withConnection(LOOKUP_TIMEOUT_MS, ({ run }) => run(query)),
     scans: { tenantId, run: (query) => withConnection(terms.transactionTimeoutMs, alone(BEGIN.scan, query)) },
     transaction: (work, options) => write(within(options?.usesIndexesOnly ? BEGIN.indexed : BEGIN.readCommitted, work)),
-    snapshot: (work) => withConnection(terms.transactionTimeoutMs, within(BEGIN.snapshot, work)),
+    snapshot: (work) =>
+      withConnection(terms.transactionTimeoutMs, (connection) =>
+        connection.transaction(BEGIN.snapshot, () =>
+          sharingTrips(connection, (run) => work({ tenantId, run, isTransaction: true })),
+        ),
+      ),
     serializable(work, { onRetry, checks = [], usesIndexesOnly, triesOnce }) {
       const begin = triesOnce ? BEGIN.impatient : usesIndexesOnly ? BEGIN.serializableIndexed : BEGIN.serializable;
       const attempt = (connection: Connection) => runBatched(connection, [...readFirst(checks), ...begin], work);

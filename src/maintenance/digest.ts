@@ -47,7 +47,9 @@ function rootOfFullBlock(nodes: string[]): string {
   return nodes.at(-1) as string;
 }
 
-function hashLeaf(page: Page, index: number, scratch: ByteWriter): string {
+const scratch = new ByteWriter(LEAF_HEAD_BYTES + SMALL_CONTENT_BYTES);
+
+function hashLeaf(page: Page, index: number): string {
   scratch.at = 0;
   scratch.byte(0);
   page.writeTimestamp(index, scratch);
@@ -62,7 +64,6 @@ function hashLeaf(page: Page, index: number, scratch: ByteWriter): string {
 /** Holds one unfinished block for each level: leaves, then roots of blocks of leaves, and so on. */
 export function startDigest(): DigestBuilder {
   const levels: string[][] = [];
-  const scratch = new ByteWriter(LEAF_HEAD_BYTES + SMALL_CONTENT_BYTES);
   let count = 0;
 
   function addNode(node: string, level: number): void {
@@ -75,7 +76,7 @@ export function startDigest(): DigestBuilder {
   return {
     async add(page) {
       for (let index = 0; index < page.length; index++) {
-        addNode(hashLeaf(page, index, scratch), 0);
+        addNode(hashLeaf(page, index), 0);
         if (++count % YIELD_EVERY_MESSAGES === 0) await yieldToEventLoop();
       }
     },

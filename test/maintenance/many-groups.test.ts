@@ -5,7 +5,6 @@ import { afterEach, expect, test, vi } from 'vitest';
 import { exportTenant } from '../../src/maintenance/archive/export.ts';
 import { decodeFrames, encodeFrames } from '../../src/maintenance/archive/frames.ts';
 import { writeArchive } from '../../src/maintenance/archive/write.ts';
-import { sharedSnapshot } from '../../src/maintenance/many-groups.ts';
 import { emptyTrash } from '../../src/maintenance/trash.ts';
 import { readState } from '../../src/maintenance/verify/stored.ts';
 import { verify } from '../../src/maintenance/verify/verify.ts';
@@ -99,9 +98,9 @@ test('small groups share the round trips of a verify and an export, and a large 
   expect(await readsOf(readers[1])).toEqual([10, 1, 1, 1, 19, 1, 9]);
 });
 
-test('a shared snapshot gives the first failure to all who wait, and sends nothing once it has ended', async () => {
+test('a snapshot gives the first failure to all who wait, and sends nothing once it has ended', async () => {
   let ended;
-  const outcomes = await sharedSnapshot(world.db, (snapshot) => {
+  const outcomes = await world.db.snapshot((snapshot) => {
     ended = snapshot;
     const groupIds = ['no number', ...NAMES.keys()];
     return Promise.allSettled(groupIds.map((groupId) => readState(snapshot, { groupId })));

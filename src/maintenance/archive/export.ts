@@ -17,7 +17,7 @@ import type { Page } from '../../protocol/page.ts';
 import { quote } from '../../protocol/problem.ts';
 import { readByTimestamp } from '../../sync/read/read-by-timestamp.ts';
 import type { Tenant } from '../../tenants/tenants.ts';
-import { intoBatches, sharedSnapshot } from '../many-groups.ts';
+import { intoBatches } from '../many-groups.ts';
 import { readAccess } from './access.ts';
 import { appUsersOf, readSharing } from './app-users.ts';
 import type { AppUserEntry, ArchiveProgress, AttachmentEntry, Entry, Moved, Tombstones } from './entries.ts';
@@ -82,7 +82,7 @@ export async function exportTenant(
 ): Promise<Exported> {
   const tally: Tally = { moved: { groups: 0, budgets: 0, messages: 0 }, damage: [], findings: [], progress };
   const { moved, damage } = tally;
-  const createdAt = await sharedSnapshot(db.aboutTenant(tenant.id), async (snapshot) => {
+  const createdAt = await db.aboutTenant(tenant.id).snapshot(async (snapshot) => {
     const requireUnmoved = await awaitWorkers(db, snapshot);
     const { groups, messages, bytes, at } = await readUsage(snapshot);
     const header = { tenant: tenant.name, createdAt: at.toISOString(), groups, messages, bytes };

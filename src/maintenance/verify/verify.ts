@@ -5,7 +5,7 @@ import { type Queries, type RowOf, sql } from '../../db/statements/statements.ts
 import { quote } from '../../protocol/problem.ts';
 import type { GroupKind } from '../../sync/state.ts';
 import { GroupChanged } from '../../sync/state.ts';
-import { intoBatches, sharedSnapshot } from '../many-groups.ts';
+import { intoBatches } from '../many-groups.ts';
 import { checkGroup, compareWithRows, type Difference } from './check.ts';
 import { checkAttachments, checkBudgetFile } from './chunks.ts';
 import { checkAccount, checkMembers, readSharedChain, repairAccount, repairMembers } from './members.ts';
@@ -110,9 +110,9 @@ async function* lookAtGroups(db: Database, { tenantId: onlyTenantId, onMessages 
     const groups: Look['group'][] = await listGroups(db.scans, { onlyTenantId, after, limit: LISTED_GROUPS });
     for (const batch of await intoBatches(db.scans, groups)) {
       // After a failure each group is checked alone. That names the one at fault, and repairs those before it.
-      yield* await sharedSnapshot(db, (snapshot) => Promise.all(batch.map((group) => lookAt(snapshot, group)))).catch(
-        () => batch.map((group): Look => ({ group, mayHaveMembers: true })),
-      );
+      yield* await db
+        .snapshot((snapshot) => Promise.all(batch.map((group) => lookAt(snapshot, group))))
+        .catch(() => batch.map((group): Look => ({ group, mayHaveMembers: true })));
     }
     after = groups.at(-1)?.id;
   }
