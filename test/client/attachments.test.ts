@@ -84,7 +84,7 @@ test('a stream asks for one chunk ahead, and gives that up when its reader leave
     signals.push(init.signal);
     return url.endsWith('/0') ? fetch(url, init) : new Promise(() => {});
   }
-  const { attachments } = await group.open({ fetch: stallAfterFirst, timeoutMs: HOUR_MS });
+  const { attachments } = await group.open({ fetch: stallAfterFirst, timeoutMs: 3_600_000 });
   for await (const bytes of attachments.stream(id)) {
     expect(BYTES.subarray(0, DATA_BYTES).equals(bytes)).toBe(true);
     await expect.poll(() => signals).toHaveLength(2);
