@@ -73,12 +73,14 @@ test('a household switches OpenID on, shares one of two budgets with a second us
   await expect.poll(sharedWith).toEqual(['bo']);
 
   const bo = await connect();
+  // A returning user has the app's service worker. It answers the last redirect, which then shows as no request.
+  await bo.evaluate(() => navigator.serviceWorker.ready);
+  const visited = [];
+  bo.on('framenavigated', (frame) => visited.push(new URL(frame.url())));
   await press(bo, 'Sign in with OpenID');
-  await bo.waitForURL(`${issuer}/**`);
-  const redirected = bo.waitForRequest(/openid-cb\?token=/);
   await logInAtProvider(bo, 'Bo');
-  const asBo = actualClient(url, new URL((await redirected).url()).searchParams.get('token'));
   await bo.getByText('Shared', { exact: true }).waitFor();
+  const asBo = actualClient(url, visited.find(({ pathname }) => pathname === '/openid-cb').searchParams.get('token'));
   expect(await bo.getByText('Presents').count()).toBe(0);
   await bo.getByText('Shared', { exact: true }).click();
   await bo.getByRole('link', { name: /Checking.*1,234\.56/ }).waitFor();
