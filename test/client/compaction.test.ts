@@ -155,7 +155,7 @@ describe('invariants 8 and 12: a device that alone holds edits which the server 
     expect([holder.list('c'), await listed(group, secret)]).toEqual([MERGED, MERGED]);
   });
 
-  test('as a reader, drops the rest once a writer has put back what still wins', async () => {
+  test('as a reader, is in step once a writer has put back what still wins', async () => {
     const { group, store } = await lostThenCompacted();
     const reader = await device(group, { store, token: await group.token('read') });
     await reader.sync();
@@ -166,11 +166,11 @@ describe('invariants 8 and 12: a device that alone holds edits which the server 
     expect([reader.list('c'), (await texts(reader.replica)).length]).toEqual([MERGED, 3]);
   });
 
-  test('keeps everything while it may not send', async () => {
+  test('keeps just what still wins while it may not send, and sends that once it may', async () => {
     const { group, store } = await lostThenCompacted();
     const reader = await device(group, { store, token: await group.token('read') });
     await reader.sync();
-    expect([reader.list('c'), (await texts(reader.replica)).length]).toEqual([MERGED, 6]);
+    expect([reader.list('c'), (await texts(reader.replica)).length]).toEqual([MERGED, 3]);
     await (await group.open({ store })).sync();
     expect(await listed(group)).toEqual(MERGED);
   });

@@ -1,6 +1,7 @@
 /** A device that may only read holds messages which a restore from backup has lost, and cannot put them back. */
 import { describe, expect, test } from 'vitest';
 import { generateKey, memoryStore } from '../../src/client/index.ts';
+import { device, syncAll } from './devices.ts';
 import { watchedNetwork } from './network.ts';
 import { usePeople } from './people.ts';
 import { startWatching, synced, texts, useQuickPassphrases, write } from './replicas.ts';
@@ -78,6 +79,38 @@ describe('with a token that may only read', () => {
     await reader.close();
     (await options.store.read(1)).entries.find((entry) => Buffer.from(entry).includes('new')).fill(0);
     expect(await synced(group.open(options))).toEqual(['old', 'lost', 'new']);
+  });
+
+  test('what a reader keeps does not hide that the server counts messages which it does not hand out', async () => {
+    const { group, reader } = await restored();
+    for (const text of ['never seen', 'last']) await group.fill([text]);
+    await tenant.world.sql("DELETE FROM messages WHERE content = 'never seen'");
+    await expect(reader.sync()).rejects.toMatchObject({ code: 'out-of-sync' });
+  });
+
+  test('a compaction removes an erased record from such a reader too, and spares the lost one', async () => {
+    const group = tenant.newGroup();
+    const [writer, reader] = [await device(group), await device(group, { token: await group.token('read') })];
+    await writer.set('c', 'erased', { text: 'secret' });
+    await writer.sync();
+    const restore = await group.backUp();
+    await writer.set('c', 'lost', { text: 'kept' });
+    await syncAll(writer, reader);
+    await restore();
+    const other = await device(group);
+    await other.sync();
+    await other.erase('c', 'erased');
+    await other.compact();
+
+    await syncAll(reader);
+    expect(reader.list('c')).toEqual([{ id: 'lost', text: 'kept' }]);
+    expect(await texts(reader.replica)).toEqual([
+      expect.stringContaining('kept'),
+      expect.not.stringContaining('secret'),
+    ]);
+    reader.network.requests.length = 0;
+    await reader.sync();
+    expect(reader.network.requests).toHaveLength(1);
   });
 
   test('a reader who asks to upload a deleted group again is told that they may not', async () => {

@@ -1,10 +1,11 @@
 /** One sync, as states: it uploads unsent messages, downloads new ones, and repairs any difference that remains. */
+import { hashTimestamp } from '../../protocol/hash.ts';
 import type { Message } from '../../protocol/page.ts';
 import { hasCode, SynclineError } from '../errors.ts';
 import { isUnsettled, reconcileKeyring } from '../keys/reconcile.ts';
 import { LogRewritten, type Span } from '../log/reader.ts';
 import { checkpointOfSome } from '../log/segments.ts';
-import { Exchange, type ExchangeTask, type Reach } from './exchange.ts';
+import { differenceOf, Exchange, type ExchangeTask, type Reach } from './exchange.ts';
 import { sendLost, sendUnsent } from './send.ts';
 import { changeTenant } from './tenant.ts';
 
@@ -34,7 +35,9 @@ export async function synchronize(task: SyncTask): Promise<Outcome> {
   await journal.refresh();
   const exchange = new Exchange(task);
   const visited = new Set<State>();
-  let [differences, interruptions, wasLogReplaced] = [0, 0, false];
+  let differences = 0;
+  let interruptions = 0;
+  let wasLogReplaced = false;
   /** The state to go back to after `checkKeyring`. */
   let interrupted: State = send;
   /** Confirmed messages that the server may lack. */
@@ -79,9 +82,10 @@ export async function synchronize(task: SyncTask): Promise<Outcome> {
     lost = absent > 0 ? await model.findLost(({ timestamp }) => timestamps.has(timestamp), task.signal) : [];
     for (const { timestamp } of lost) timestamps.add(timestamp);
     keep = absent > lost.length ? { span, timestamps } : undefined;
-    // A reader keeps all that it holds, until a writer has put the lost messages back.
-    outbox.surplus = lost.length > 0 && onlyReads() ? exchange.difference : '';
-    if (outbox.surplus) [lost, keep] = [[], undefined];
+    // A reader keeps the lost messages until a writer has put them back, and may differ by exactly those.
+    const kept = onlyReads() ? lost.splice(0) : [];
+    const hash = kept.reduce((root, { timestamp }) => root ^ hashTimestamp(timestamp), 0);
+    outbox.surplus = differenceOf({ count: kept.length, hash }, { count: 0, hash: 0 });
     return send;
   }
 
@@ -92,7 +96,8 @@ export async function synchronize(task: SyncTask): Promise<Outcome> {
     await journal.commit((ledger, put) =>
       ledger.generation === span.generation ? checkpointOfSome(ledger, journal.blobs, put, isKept) : undefined,
     );
-    [lost, keep] = [[], undefined];
+    lost = [];
+    keep = undefined;
     exchange.compareAgain();
     return send;
   }
