@@ -93,6 +93,34 @@ test('a stream asks for one chunk ahead, and gives that up when its reader leave
   expect(signals.filter(({ aborted }) => aborted)).toHaveLength(1);
 });
 
+test('a stream that was paused through an outage asks again for the chunk that it could not read ahead', async () => {
+  const group = tenant.newGroup();
+  const id = await upload(await group.open());
+  let failures = 0;
+  const failOnce = (url, init) => (url.endsWith('/1') && failures++ === 0 ? noNetwork() : fetch(url, init));
+  const { attachments } = await group.open({ fetch: failOnce, retries: 0 });
+  const stream = attachments.stream(id)[Symbol.asyncIterator]();
+  const { value: first } = await stream.next();
+  expect(failures).toBe(1);
+  expect(Buffer.concat([first, await buffer(stream)]).equals(BYTES)).toBe(true);
+});
+
+test('a chunk that was only read ahead is not cached', async () => {
+  const [group, store] = [tenant.newGroup(), memoryStore()];
+  const id = await upload(await group.open());
+  let readAhead;
+  async function secondFirst(url, init) {
+    if (url.endsWith('/0')) await expect.poll(() => readAhead).toBeDefined();
+    if (!url.endsWith('/1')) return fetch(url, init);
+    const reply = await fetch(url, init);
+    readAhead = new Response(await reply.arrayBuffer(), reply);
+    return readAhead;
+  }
+  const { attachments } = await group.open({ store, fetch: secondFirst });
+  for await (const _bytes of attachments.stream(id)) break;
+  expect((await store.chunks.list()).filter((name) => name.startsWith(id))).toEqual([`${id}.0`]);
+});
+
 describe.each([
   ['a key', { key: generateKey() }],
   ['no key', {}],

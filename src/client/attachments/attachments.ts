@@ -7,7 +7,6 @@ import { isWithin } from '../options.ts';
 import { StatusTracker } from '../status.ts';
 import { storeFailed } from '../store/failures.ts';
 import type { Scheduler } from '../sync/scheduler.ts';
-import { awaitedLater } from '../waiting.ts';
 import type { Cache } from './cache.ts';
 import { type Chunk, chunkName, countChunks, DATA_BYTES, isId, newId, openChunk, sizeOf, timeOf } from './format.ts';
 import { deleteOnServer, getChunk, listWhole } from './routes.ts';
@@ -33,15 +32,15 @@ export function createAttachments({ device, scheduler, cache, uploader, change }
   const aside = <T>(work: (task: Task) => Promise<T>, signal?: AbortSignal) =>
     scheduler.run((task) => work({ ...task, tracker: new StatusTracker(undefined) }), signal);
 
-  async function load(task: Task, id: string, index: number): Promise<Chunk> {
+  /** `sealed` is there if the chunk came from the server. */
+  async function load(task: Task, id: string, index: number): Promise<Chunk & { sealed?: Uint8Array }> {
     const stored = await task.settings.store.chunks?.get(chunkName(id, index)).catch(() => undefined);
     const own = stored && (await openChunk(task, id, index, stored));
     if (own) return own;
     const sealed = await getChunk(task, id, index);
     const chunk = await openChunk(task, id, index, sealed);
     if (!chunk) throw new SynclineError('undecryptable', `The attachment ${id} needs another key, or was altered.`);
-    await cache.add(id, index, sealed);
-    return chunk;
+    return { ...chunk, sealed };
   }
 
   async function* read(id: string, range: ByteRange = {}): AsyncGenerator<Chunk> {
@@ -53,13 +52,19 @@ export function createAttachments({ device, scheduler, cache, uploader, change }
     // Even an empty range reads a chunk, which has the type and shows that the attachment exists.
     const last = indexOf(Math.max(start, end - 1));
     const leaving = new AbortController();
-    const begin = (index: number) => awaitedLater(aside((task) => load(task, id, index), leaving.signal));
+    const begin = (index: number) => aside((task) => load(task, id, index), leaving.signal);
+    let ahead: ReturnType<typeof begin> | undefined;
     try {
-      for (let index = indexOf(start), next = begin(index); index <= last; index++) {
-        const loading = next;
+      for (let index = indexOf(start); index <= last; index++) {
+        const loading = ahead ?? begin(index);
         // The server reads the next chunk while the device receives and opens this one.
-        if (index < last) next = begin(index + 1);
-        const { type, data } = await loading;
+        if (index < last) ahead = begin(index + 1);
+        // A failure may be long past by the time that a paused reader wants the chunk, so it is then asked for again.
+        ahead?.catch(() => {
+          ahead = undefined;
+        });
+        const { type, data, sealed } = await loading;
+        if (sealed) await scheduler.run(() => cache.add(id, index, sealed));
         const at = index * DATA_BYTES;
         yield { type, data: data.subarray(Math.max(0, start - at), end - at) };
       }

@@ -47,7 +47,7 @@ export function createBulkLane(poolSize: number) {
         done = work().then(resolve, reject);
         await (isWrite ? Promise.race([done, sleep(STUCK_MS, undefined, { ref: false })]) : done);
         // Work back to back would keep the processor busy, and another tenant's syncs would wait at every step.
-        const hasMore = Math.max(turns.countOf(owner), writes.countOf(owner)) > 1;
+        const hasMore = turns.countOf(owner) > 1 || writes.countOf(owner) > Number(isWrite);
         if (!hasMore || !hasNeighbour(owner)) return;
         await sleep(Math.min((performance.now() - start) * PAUSE_FACTOR, MAX_PAUSE_MS));
       };
