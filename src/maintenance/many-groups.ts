@@ -11,7 +11,7 @@ const measureGroups = sql.many(
   { id: 'integer', logBytes: 'bigint | null', keyringBytes: 'bigint' },
 );
 
-const MAX_BATCH_GROUPS = 64;
+export const MAX_BATCH_GROUPS = 64;
 const MAX_BATCH_BYTES = 2 * MiB;
 
 /** Splits groups, in their order, into batches that fit in memory together. A large group is a batch of its own. */

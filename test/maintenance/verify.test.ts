@@ -1,8 +1,10 @@
+import { randomBytes } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { openReplica } from '../../src/client/index.ts';
 import { findGroup } from '../../src/groups/groups.ts';
 import { verify } from '../../src/maintenance/verify/verify.ts';
 import { packTimestamp } from '../../src/protocol/packed-timestamp.ts';
+import { startCompaction } from '../support/compactions.ts';
 import { postgresTest } from '../support/database.ts';
 import { byTimestamp, message, messages, referenceHash, referenceTrie, timestampsOf } from '../support/messages.ts';
 import { runCli } from '../support/processes.ts';
@@ -134,6 +136,21 @@ test('a group that cannot be read stops a repair only after the groups before it
     `Stopped at the group "unreadable" of the tenant ${device.name}.`,
   );
   for (const name of ['first', 'second']) expect(await device.sync(name, {})).toMatchObject({ count: 2 });
+});
+
+test('a group whose compaction ends while verify is at earlier groups is checked all the same', async () => {
+  const device = await world.addTenant();
+  const content = randomBytes(2_200_000).toString('base64');
+  await device.sync('large', { messages: [message(0, { content })], limit: 0 });
+  const { cursor } = await device.sync('compacted', { messages: messages(2) });
+  const compaction = await startCompaction(device, 'compacted', cursor);
+  await compaction.stage([message(5)]);
+  await device.sync('last', { messages: messages(3) });
+
+  const db = world.db.until(undefined);
+  let swapping;
+  db.snapshot = (work) => world.db.snapshot(work).finally(() => (swapping ??= compaction.commit(1)));
+  expect(await verify(db, { tenantId: device.id })).toEqual({ groups: 3, messages: 5, differing: [] });
 });
 
 /** Keeps three devices writing, old timestamps and new, until `work` is done. Returns what they sent. */

@@ -5,7 +5,7 @@ import { type Queries, type RowOf, sql } from '../../db/statements/statements.ts
 import { quote } from '../../protocol/problem.ts';
 import type { GroupKind } from '../../sync/state.ts';
 import { GroupChanged } from '../../sync/state.ts';
-import { intoBatches } from '../many-groups.ts';
+import { intoBatches, MAX_BATCH_GROUPS } from '../many-groups.ts';
 import { checkGroup, compareWithRows, type Difference } from './check.ts';
 import { checkAttachments, checkBudgetFile } from './chunks.ts';
 import { checkAccount, checkMembers, readSharedChain, repairAccount, repairMembers } from './members.ts';
@@ -40,8 +40,6 @@ export interface DifferingGroup extends Omit<Row<typeof LABEL>, 'kind'> {
   /** Whether a second check, after the repair, found none. */
   repaired: boolean;
 }
-
-const LISTED_GROUPS = 1000;
 
 const SOUND = { differences: [], repaired: true };
 
@@ -105,16 +103,28 @@ async function* lookAtGroups(db: Database, { tenantId: onlyTenantId, onMessages 
     return { group, soundCheck: check.differences.length === 0 ? check : undefined, mayHaveMembers };
   }
 
-  // Only an empty listing ends it, since a compaction meanwhile gives a group a new log with a higher id.
-  for (let after: number | undefined = 0; after !== undefined; ) {
-    const groups: Look['group'][] = await listGroups(db.scans, { onlyTenantId, after, limit: LISTED_GROUPS });
-    for (const batch of await intoBatches(db.scans, groups)) {
-      // After a failure each group is checked alone. That names the one at fault, and repairs those before it.
-      yield* await db
-        .snapshot((snapshot) => Promise.all(batch.map((group) => lookAt(snapshot, group))))
-        .catch(() => batch.map((group): Look => ({ group, mayHaveMembers: true })));
+  const listAfter = (queries: Queries, after: number) =>
+    listGroups(queries, { onlyTenantId, after, limit: MAX_BATCH_GROUPS });
+
+  /** The listing is of the same moment, so a log that a compaction has replaced by then is followed by its successor. */
+  async function lookAtNext(snapshot: Queries, after: number): Promise<Look[]> {
+    const [batch = []] = await intoBatches(snapshot, await listAfter(snapshot, after));
+    return Promise.all(batch.map((group) => lookAt(snapshot, group)));
+  }
+
+  async function nextLooks(after: number): Promise<Look[]> {
+    try {
+      return await db.snapshot((snapshot) => lookAtNext(snapshot, after));
+    } catch {
+      // Each group is then checked alone. That names the one at fault, and repairs those before it.
+      return (await listAfter(db.scans, after)).map((group) => ({ group, mayHaveMembers: true }));
     }
-    after = groups.at(-1)?.id;
+  }
+
+  for (let after: number | undefined = 0; after !== undefined; ) {
+    const looks = await nextLooks(after);
+    yield* looks;
+    after = looks.at(-1)?.group.id;
   }
 }
 
