@@ -1,6 +1,8 @@
-import { fromBase64 } from '../protocol/text.ts';
+import { fromBase64, fromUtf8 } from '../protocol/text.ts';
 
 export { fromBase64, fromHex, fromUtf8, toBase64, toHex, utf8 } from '../protocol/text.ts';
+
+export const parseJson = <T>(bytes: Uint8Array): T => JSON.parse(fromUtf8(bytes));
 
 /** `instanceof` would refuse an array from another frame, or from outside jsdom. */
 export const isOfType = (value: unknown, type: string) => Object.prototype.toString.call(value) === `[object ${type}]`;

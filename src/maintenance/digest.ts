@@ -4,7 +4,7 @@ import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import MerkleTools from 'merkle-tools';
 import { findGroup } from '../groups/groups.ts';
 import type { TenantScope } from '../groups/scope.ts';
-import { ByteWriter } from '../protocol/bytes.ts';
+import { ByteWriter, writtenTo } from '../protocol/bytes.ts';
 import { KiB } from '../protocol/limits.ts';
 import type { Page } from '../protocol/page.ts';
 import { TIMESTAMP_LENGTH } from '../protocol/timestamp.ts';
@@ -55,10 +55,10 @@ function hashLeaf(page: Page, index: number): string {
   page.writeTimestamp(index, scratch);
   scratch.byte(page.isEncrypted(index) ? 1 : 0);
   if (page.contentLength(index) > SMALL_CONTENT_BYTES) {
-    return createHash('sha256').update(scratch.written()).update(page.content(index)).digest('hex');
+    return createHash('sha256').update(writtenTo(scratch)).update(page.content(index)).digest('hex');
   }
   page.writeContent(index, scratch);
-  return hash('sha256', scratch.written());
+  return hash('sha256', writtenTo(scratch));
 }
 
 /** Holds one unfinished block for each level: leaves, then roots of blocks of leaves, and so on. */

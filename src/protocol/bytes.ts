@@ -18,9 +18,9 @@ export class ByteWriter {
   readonly view: DataView;
   at = 0;
 
-  constructor(capacity: number, allocate = (length: number) => new Uint8Array(length)) {
-    this.bytes = allocate(capacity);
-    this.view = viewOf(this.bytes);
+  constructor(capacity: number, bytes = new Uint8Array(capacity)) {
+    this.bytes = bytes;
+    this.view = viewOf(bytes);
   }
 
   byte(value: number): void {
@@ -38,16 +38,14 @@ export class ByteWriter {
     for (let index = 0; index < length; index++) bytes[at + index] = text.charCodeAt(index);
     this.at = at + length;
   }
-
-  written(): Uint8Array<ArrayBuffer> {
-    return this.at === this.bytes.length ? this.bytes : this.bytes.subarray(0, this.at);
-  }
 }
+
+// These two are no methods, since only the server needs them, and a bundler would keep a method.
+export const writtenTo = ({ bytes, at }: ByteWriter) => bytes.subarray(0, at);
 
 // Up to this size, copying word by word is faster than making the subarray that `set` needs.
 const SHORT_COPY_BYTES = 160;
 
-/** It is no method, since only the server needs it, and a bundler would keep a method. */
 export function writeCopy(out: ByteWriter, source: DataView, start: number, length: number): void {
   const { view, at } = out;
   if (length > SHORT_COPY_BYTES) {

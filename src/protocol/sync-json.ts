@@ -1,4 +1,4 @@
-import { ByteWriter, viewOf, writeCopy } from './bytes.ts';
+import { ByteWriter, viewOf, writeCopy, writtenTo } from './bytes.ts';
 import { checkContentLength } from './envelopes.ts';
 import { MAX_CONTENT_BYTES } from './limits.ts';
 import { Page } from './page.ts';
@@ -69,7 +69,7 @@ export const jsonReply: ReplyEncoder = {
       out.at += json.write(source.toString('base64', start, start + page.contentLength(index)), out.at, 'latin1');
       writeCopy(out, closing.view, 0, closing.length);
     }
-    return out.written();
+    return writtenTo(out);
   },
   summary: (summary, isFirst) => utf8.encode(`${isFirst ? OPENING : ''}],${JSON.stringify(summary).slice(1)}`),
 };

@@ -1,5 +1,6 @@
 /** Bytes as text and text as bytes, in ways that a browser has too. */
-const [encoder, decoder] = [new TextEncoder(), new TextDecoder()];
+const encoder = new TextEncoder();
+const decoder = new TextDecoder();
 export const utf8 = (text: string) => encoder.encode(text);
 
 export const fromUtf8 = (bytes?: Uint8Array) => decoder.decode(bytes);

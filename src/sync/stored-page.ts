@@ -9,7 +9,7 @@
  */
 import { ELEMENT_TYPE, startArray } from '../db/statements/binary-arrays.ts';
 import type { Row } from '../db/statements/columns.ts';
-import { viewOf } from '../protocol/bytes.ts';
+import { viewOf, writtenTo } from '../protocol/bytes.ts';
 import { PACKED_SLOT_BYTES, SHORT_PACKED_BYTES } from '../protocol/packed-timestamp.ts';
 import { countContentBytes, countMessages, Page } from '../protocol/page.ts';
 import { TIMESTAMP_LENGTH } from '../protocol/timestamp.ts';
@@ -86,7 +86,7 @@ export function timestampColumn(pages: readonly Page[]): Uint8Array {
       page.writePackedTimestamp(index, out);
     }
   }
-  return out.written();
+  return writtenTo(out);
 }
 
 export function contentColumn(pages: readonly Page[]): Uint8Array {

@@ -2,7 +2,7 @@
 import { ByteWriter, joinBytes, viewOf } from '../../protocol/bytes.ts';
 import type { Access } from '../../protocol/headers.ts';
 import type { Message } from '../../protocol/page.ts';
-import { fromUtf8, randomId, utf8 } from '../bytes.ts';
+import { parseJson, randomId, utf8 } from '../bytes.ts';
 import { SynclineError } from '../errors.ts';
 import { decodeOnlyMessages, encodeMessages } from './wire.ts';
 
@@ -125,8 +125,8 @@ export function decodeChange(entry: Uint8Array): Change | undefined {
   }
   try {
     const envelopesAt = JSON_AT + viewOf(entry).getUint32(1);
-    const { isSnapshot, ...fields }: Change & { isSnapshot?: boolean } = JSON.parse(
-      fromUtf8(entry.subarray(JSON_AT, envelopesAt)),
+    const { isSnapshot, ...fields } = parseJson<Change & { isSnapshot?: boolean }>(
+      entry.subarray(JSON_AT, envelopesAt),
     );
     const messages = decodeOnlyMessages(entry.subarray(envelopesAt));
     if (version === VERSION) return { ...fields, messages };

@@ -137,7 +137,8 @@ export class Journal {
       await this.blobs?.delete(added.filter((blob) => !this.ledger.blobs().has(blob)));
       return false;
     }
-    const [{ segments, state }, { ledger }] = [this.ledger, this];
+    const { ledger } = this;
+    const { segments, state } = ledger;
     this.#end++;
     this.#isLastEntrySmall = entry.length <= MAX_REREAD_BYTES;
     // A message points into the buffer that it came in, and a checkpoint must let go of the earlier ones.

@@ -8,12 +8,10 @@ import { DELIMITED, ProtobufReader, tag, VARINT, varintLength, writeVarint } fro
 import { TIMESTAMP_LENGTH } from '../../protocol/timestamp.ts';
 import { fromUtf8 } from '../bytes.ts';
 
-const [ENVELOPE, TIMESTAMP, IS_ENCRYPTED, CONTENT] = [
-  tag(1, DELIMITED),
-  tag(1, DELIMITED),
-  tag(2, VARINT),
-  tag(3, DELIMITED),
-];
+const ENVELOPE = tag(1, DELIMITED);
+const TIMESTAMP = tag(1, DELIMITED);
+const IS_ENCRYPTED = tag(2, VARINT);
+const CONTENT = tag(3, DELIMITED);
 /** The most bytes that an envelope adds to a message's content. */
 export const ENVELOPE_BYTES = 60;
 const CANONICAL = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z-[\dA-F]{4}-\w{16}$/;
@@ -31,7 +29,10 @@ export function encodeMessages(messages: readonly Message[]): Uint8Array<ArrayBu
     out.byte(TIMESTAMP);
     out.byte(TIMESTAMP_LENGTH);
     out.ascii(timestamp);
-    if (isEncrypted) for (const byte of [IS_ENCRYPTED, 1]) out.byte(byte);
+    if (isEncrypted) {
+      out.byte(IS_ENCRYPTED);
+      out.byte(1);
+    }
     out.byte(CONTENT);
     writeVarint(out, content.length);
     out.bytes.set(content, out.at);
@@ -44,7 +45,8 @@ const NO_BYTES: Uint8Array = new Uint8Array(0);
 
 /** The contents point into `body`. `readField` is given every field that is not a message, and must consume it. */
 export function decodeMessages(body: Uint8Array, readField: (fieldTag: number, reader: ProtobufReader) => void) {
-  const [reader, messages] = [new ProtobufReader(body), [] as Message[]];
+  const reader = new ProtobufReader(body);
+  const messages: Message[] = [];
   const readBytes = (length = reader.varint()) =>
     new Uint8Array(body.buffer, body.byteOffset + reader.take(length), length);
 

@@ -4,7 +4,7 @@
  */
 import type { Message } from '../../protocol/page.ts';
 import { TIMESTAMP_LENGTH } from '../../protocol/timestamp.ts';
-import { fromUtf8, utf8 } from '../bytes.ts';
+import { parseJson, utf8 } from '../bytes.ts';
 import type { Cipher } from '../keys/cipher.ts';
 import { nodeOf } from './clock.ts';
 
@@ -30,7 +30,7 @@ export function encodeNotice(timestamps: readonly string[]): Uint8Array {
 
 function decodeNotice(content: Uint8Array): Range[] | undefined {
   try {
-    const { v, withdraws }: { v: number; withdraws: Range[] } = JSON.parse(fromUtf8(content));
+    const { v, withdraws } = parseJson<{ v: number; withdraws: Range[] }>(content);
     return v === VERSION && withdraws.every(([first, last]) => nodeOf(first) === nodeOf(last)) ? withdraws : undefined;
   } catch {
     return undefined;

@@ -6,7 +6,7 @@ import { KiB, MiB } from '../../protocol/limits.ts';
 import type { Message } from '../../protocol/page.ts';
 import type { SyncSummary } from '../../protocol/sync-body.ts';
 import { PROTOBUF_TYPE, requestFields, summaryReader } from '../../protocol/sync-protobuf.ts';
-import { fromUtf8, utf8 } from '../bytes.ts';
+import { parseJson, utf8 } from '../bytes.ts';
 import { hasCode, SynclineError, withCode } from '../errors.ts';
 import { decodeMessages, encodeMessages } from '../log/wire.ts';
 import type { Call } from './http.ts';
@@ -70,7 +70,7 @@ export function readJson<Json, T>(
 ) {
   return retrying(task, async () => {
     const body = await readReply(task, { ...call, type: 'application/json' }, mostBytes);
-    return parseReply(() => read(JSON.parse(fromUtf8(body))));
+    return parseReply(() => read(parseJson(body)));
   });
 }
 

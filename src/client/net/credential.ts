@@ -1,4 +1,4 @@
-import { fromUrlSafe, fromUtf8 } from '../bytes.ts';
+import { fromUrlSafe, parseJson } from '../bytes.ts';
 import { SynclineError, wrongAccount } from '../errors.ts';
 
 type TokenFunction = () => string | Promise<string>;
@@ -21,7 +21,7 @@ interface Claims {
 
 function claimsOf(token: string): Claims {
   try {
-    return { ...JSON.parse(fromUtf8(fromUrlSafe(token.split('.')[1] as string))) };
+    return { ...parseJson<object>(fromUrlSafe(token.split('.')[1] as string)) };
   } catch {
     throw new SynclineError(
       'token-failed',

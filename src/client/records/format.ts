@@ -1,5 +1,5 @@
 /** One write to a record, and the reader of version 1, in which each write was a message of UTF-8 JSON. */
-import { fromUtf8 } from '../bytes.ts';
+import { parseJson } from '../bytes.ts';
 import { checkArgument } from '../errors.ts';
 import type { TextEdit } from './text.ts';
 
@@ -118,8 +118,6 @@ export function checked(write: Write): Write {
   checkArgument(error === undefined, error ?? '');
   return write.set ? { ...write, set: copyOf(write.set) } : write;
 }
-
-export const parseJson = <T>(bytes: Uint8Array): T => JSON.parse(fromUtf8(bytes));
 
 /** Returns `undefined` for content that is not a write in this version. */
 export function decodeWrite(content: Uint8Array): Write | undefined {

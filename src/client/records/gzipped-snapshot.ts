@@ -1,8 +1,10 @@
 /** Reads a snapshot of version 2, which is one gzipped list of writes. It gives up at the first write that is bad. */
+
 import { Gunzip } from 'fflate';
 import { joinBytes } from '../../protocol/bytes.ts';
+import { parseJson } from '../bytes.ts';
 import { Pacer } from '../waiting.ts';
-import { parseJson, type Write } from './format.ts';
+import type { Write } from './format.ts';
 import { attachUpdates, isValid, MAX_LIST_BYTES } from './parts.ts';
 
 /** So little inflates to at most a megabyte. */

@@ -2,9 +2,11 @@
  * Some hundred rows of one collection, stored by column. Saved state and a snapshot are both lists of pages. A column is
  * inflated and parsed only when it is asked for. docs/reference/formats.md has the layout.
  */
+
 import { inflateSync } from 'fflate';
 import { viewOf } from '../../protocol/bytes.ts';
-import { areSame, entryOf, type Fields, type Json, parseJson, validationError, type Write } from './format.ts';
+import { parseJson } from '../bytes.ts';
+import { areSame, entryOf, type Fields, type Json, validationError, type Write } from './format.ts';
 import { addWrite, emptyRow, fieldsOf, type Row } from './row.ts';
 import { isValidEdit, type Run } from './text.ts';
 import { holdsTrash } from './trash.ts';
@@ -65,8 +67,7 @@ export class Page {
   readonly #head: Head;
   readonly #hashes: DataView;
   readonly #starts: number[];
-  readonly #decoded = new Map<number, unknown>();
-  #fields: (Json | undefined)[][] | undefined;
+  readonly #decoded = new Map<number | 'fields', unknown>();
 
   /** Reads the page at the start of `bytes`. */
   constructor(bytes: Uint8Array) {
@@ -130,11 +131,11 @@ export class Page {
     const fields: Fields = Object.create(null);
     const names = this.#head.fields;
     // Rows whose fields have different names leave most columns empty, so each look must be cheap.
-    this.#fields ??= names.map((_, number) => this.#field(number));
-    for (let number = 0; number < names.length; number++) {
-      const value = this.#fields[number]?.[row];
-      if (value !== undefined) fields[names[number] as string] = value;
-    }
+    const columns = entryOf(this.#decoded, 'fields', () => names.map((_, number) => this.#field(number))) as Json[][];
+    names.forEach((name, number) => {
+      const value = columns[number]?.[row];
+      if (value !== undefined) fields[name] = value;
+    });
     return fields;
   }
 
@@ -193,7 +194,6 @@ export class Page {
   /** Forgets what it has decoded. */
   release(): void {
     this.#decoded.clear();
-    this.#fields = undefined;
   }
 
   #idColumn() {

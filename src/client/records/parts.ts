@@ -4,9 +4,9 @@
  */
 import { joinBytes } from '../../protocol/bytes.ts';
 import { describeBytes, KiB, MiB } from '../../protocol/limits.ts';
-import { randomId, utf8 } from '../bytes.ts';
+import { parseJson, randomId, utf8 } from '../bytes.ts';
 import { SynclineError } from '../errors.ts';
-import { parseJson, validationError, type Write } from './format.ts';
+import { validationError, type Write } from './format.ts';
 import type { Page } from './page.ts';
 import { isValidEdit } from './text.ts';
 

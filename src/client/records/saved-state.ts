@@ -5,11 +5,10 @@
 import { joinBytes } from '../../protocol/bytes.ts';
 import { KiB } from '../../protocol/limits.ts';
 import type { Message } from '../../protocol/page.ts';
-import { randomId, utf8 } from '../bytes.ts';
+import { parseJson, randomId, utf8 } from '../bytes.ts';
 import type { Cipher } from '../keys/cipher.ts';
 import type { Blobs } from '../store/blobs.ts';
 import type { Place } from './collection.ts';
-import { parseJson } from './format.ts';
 import { Page } from './page.ts';
 import { type Entry, writePages } from './page-writer.ts';
 import { Table } from './table.ts';

@@ -10,7 +10,8 @@ const ABANDONED_AFTER_MS = 3_600_000;
 
 /** FNV-1a over 32-bit words, and then over the remaining bytes. */
 function checksumOf(bytes: Uint8Array): number {
-  const [view, { length }] = [viewOf(bytes), bytes];
+  const view = viewOf(bytes);
+  const { length } = bytes;
   // As a signed number it stays an integer, which is several times as fast.
   let sum = 0x811c9dc5 | 0;
   let at = 0;
