@@ -1,6 +1,7 @@
 /** A device that may only read holds messages which a restore from backup has lost, and cannot put them back. */
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { generateKey, memoryStore } from '../../src/client/index.ts';
+import { Exchange } from '../../src/client/sync/exchange.ts';
 import { device, syncAll } from './devices.ts';
 import { watchedNetwork } from './network.ts';
 import { usePeople } from './people.ts';
@@ -86,6 +87,26 @@ describe('with a token that may only read', () => {
     for (const text of ['never seen', 'last']) await group.fill([text]);
     await tenant.world.sql("DELETE FROM messages WHERE content = 'never seen'");
     await expect(reader.sync()).rejects.toMatchObject({ code: 'out-of-sync' });
+  });
+
+  test('a message that another tab saves just after the log was read does not pass for lost', async () => {
+    const { group, reader, options, readings } = await restored();
+    const tab = await group.open({ ...options, fetch });
+    await tab.sync();
+    const { startOver } = Exchange.prototype;
+    let count = 0;
+    // No request marks this moment. The method still runs.
+    const spy = vi.spyOn(Exchange.prototype, 'startOver').mockImplementation(async function () {
+      const read = await startOver.call(this);
+      await group.fill([`new ${count++}`]);
+      await tab.sync();
+      await texts(reader);
+      return read;
+    });
+    onTestFinished(() => spy.mockRestore());
+    await reader.sync();
+    expect(await texts(reader)).toContain('new 0');
+    expect(readings()).toBe(1);
   });
 
   test('a compaction removes an erased record from such a reader too, and spares the lost one', async () => {

@@ -63,23 +63,30 @@ export class Exchange {
   }
 
   /**
-   * Downloads the log from its start. Returns the timestamps that it has, or that were confirmed meanwhile, and how many
-   * of the earlier messages, which `span` covers, are absent from those.
+   * Downloads the log from its start. Returns the timestamps that it has. `countAbsent` adds those that were confirmed
+   * since, and tells how many of the earlier messages, which `span` covers, are absent from them.
    */
   async startOver() {
     const { reader } = this.#task;
-    const [timestamps, span] = [new Set<string>(), reader.whole()];
-    [this.#cursor, this.#isAtEnd, this.#sinceStart, this.#seen] = [undefined, false, 0, timestamps];
+    const timestamps = new Set<string>();
+    const span = reader.whole();
+    this.#cursor = undefined;
+    this.#isAtEnd = false;
+    this.#sinceStart = 0;
+    this.#seen = timestamps;
     try {
       await this.download();
     } finally {
       this.#seen = undefined;
     }
-    const { to, generation } = reader.whole();
-    if (generation !== span.generation) throw new LogRewritten();
-    for await (const batch of reader.confirmed({ from: span.to, to, generation }))
-      for (const { timestamp } of batch) timestamps.add(timestamp);
-    return { span, timestamps, absent: to - timestamps.size };
+    async function countAbsent(): Promise<number> {
+      const { to, generation } = reader.whole();
+      if (generation !== span.generation) throw new LogRewritten();
+      for await (const batch of reader.confirmed({ from: span.to, to, generation }))
+        for (const { timestamp } of batch) timestamps.add(timestamp);
+      return to - timestamps.size;
+    }
+    return { span, timestamps, countAbsent };
   }
 
   /** Uploads one page, and saves the page that comes back. */
@@ -95,11 +102,13 @@ export class Exchange {
     await journal.commit(async ({ facts }) => {
       // Another tab may have given the store its account while the request was under way.
       requireSameOwner(facts, { ...facts, account: http.account });
-      const [change, learnt] = [await changeOf(journal, sent.concat(received), reply.cursor), unsavedFacts(task)];
+      const change = await changeOf(journal, sent.concat(received), reply.cursor);
+      const learnt = unsavedFacts(task);
       return change || learnt ? { ...change, ...learnt } : undefined;
     });
     // Messages that were removed since the request began may have been below the cursor, so such a span stays void.
-    [this.#cursor, this.#span] = [reply.cursor, { ...reader.whole(), generation: before.generation }];
+    this.#span = { ...reader.whole(), generation: before.generation };
+    this.#cursor = reply.cursor;
     if (this.#seen) for (const { timestamp } of received) this.#seen.add(timestamp);
     this.#uploaded += sent.length;
     this.#downloaded += received.length;
@@ -109,7 +118,8 @@ export class Exchange {
     if (this.#isAtEnd) this.difference = await compare(task, before, [sent, received], reply);
 
     const leftToDownload = reply.hasMore ? Math.max(1, reply.count - (this.#seen?.size ?? ledger.count)) : 0;
-    const [uploaded, downloaded] = [this.#uploaded, this.#downloaded];
+    const uploaded = this.#uploaded;
+    const downloaded = this.#downloaded;
     const done = uploaded + downloaded;
     task.onProgress({ uploaded, downloaded, done, total: done + leftToUpload + leftToDownload });
     // Or the pages of a long log would pile up in memory, waiting to be decrypted.

@@ -59,7 +59,8 @@ export async function synchronize(task: SyncTask): Promise<Outcome> {
     }
     // Merging only saves room, so the edits go as they are if it fails.
     await model.mergeUnsent(outbox).catch(() => {});
-    const [due, keyMismatch] = [await outbox.due(), await keychain.keyMismatch()];
+    const due = await outbox.due();
+    const keyMismatch = await keychain.keyMismatch();
     // A damaged store may have lost the messages that would show that the key fits.
     if (keyMismatch && !isInStep() && !visited.has(readAgain)) return readAgain;
     // A reader may lack only the right to mend the keyring. With a wrong key, the group would pass for an empty one.
@@ -78,8 +79,12 @@ export async function synchronize(task: SyncTask): Promise<Outcome> {
 
   async function readAgain(): Promise<State> {
     if (wasLogReplaced) await journal.commit(({ facts }) => (facts.isCompacted ? undefined : { isCompacted: true }));
-    const { span, timestamps, absent } = await exchange.startOver();
-    lost = absent > 0 ? await model.findLost(({ timestamp }) => timestamps.has(timestamp), task.signal) : [];
+    const { span, timestamps, countAbsent } = await exchange.startOver();
+    const isOnServer = ({ timestamp }: Message) => timestamps.has(timestamp);
+    const found = (await countAbsent()) > 0 ? await model.findLost(isOnServer, task.signal) : [];
+    // Another tab may have saved more meanwhile, and those came from the server.
+    const absent = await countAbsent();
+    lost = found.filter((message) => !isOnServer(message));
     for (const { timestamp } of lost) timestamps.add(timestamp);
     keep = absent > lost.length ? { span, timestamps } : undefined;
     // A reader keeps the lost messages until a writer has put them back, and may differ by exactly those.
