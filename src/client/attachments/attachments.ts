@@ -97,7 +97,8 @@ export function createAttachments({ device, scheduler, cache, uploader, change }
           const source = sourceOf(given, type);
           refuseUnknown('put', unknown);
           requireWritable(device);
-          const [id, total] = [newId(device, source.size), source.size];
+          const id = newId(device, source.size);
+          const total = source.size;
           const tell = (saved: number, uploaded = 0) =>
             callSafely(() => onProgress?.({ saved, uploaded, total }), device.tracker.report);
           await save(task, cache, id, source, tell);

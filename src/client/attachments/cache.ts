@@ -48,7 +48,8 @@ export class Cache {
   }
 
   async #trim(): Promise<void> {
-    const [device, used] = [this.#device, this.#used];
+    const device = this.#device;
+    const used = this.#used;
     const { store, now, attachmentCacheBytes } = device.settings;
     [this.#used, this.#nextTrim] = [[], undefined];
     // A put names its attachment in the journal before it writes a chunk. So the chunks are listed first, or those of a

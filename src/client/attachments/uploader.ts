@@ -82,7 +82,8 @@ export class Uploader {
   /** Follows a sync of the messages, which has shown that the group exists and is this account's. */
   async run(task: Task): Promise<void> {
     if (this.#mayOffer) await this.#offerCached(task);
-    const [saved, sent] = [new SavedChunks(task), [] as string[]];
+    const saved = new SavedChunks(task);
+    const sent: string[] = [];
     try {
       await this.#sendAll(task, saved, sent);
     } finally {
@@ -93,7 +94,8 @@ export class Uploader {
   }
 
   async #sendAll(task: Task, saved: SavedChunks, sent: string[]): Promise<void> {
-    const [received, tried] = [new Map<string, number>(), new Set<string>()];
+    const received = new Map<string, number>();
+    const tried = new Set<string>();
     let refusal: SynclineError | undefined;
     let rotations = 0;
     for (let id = this.#next(received, tried); id; id = this.#next(received, tried)) {
@@ -139,7 +141,8 @@ export class Uploader {
 
   /** Makes one request: it declares the attachment, or sends the first chunk that the server lacks. Returns whether that was the last. */
   async #step(task: Task, id: string, received: Map<string, number>, saved: SavedChunks): Promise<boolean> {
-    const [count, index] = [countChunks(id), received.get(id)];
+    const count = countChunks(id);
+    const index = received.get(id);
     const sealed = await saved.read(id, index ?? 0);
     if (index !== undefined && index + 1 < count) saved.prepare(id, index + 1);
     const overhead = sealed.length - dataBytesOf(id, 0);

@@ -46,7 +46,8 @@ export class Appender {
     checkContents(contents, keychain.overhead);
     const bytes = contents.reduce((sum, { length }) => sum + length, 0);
     const save = this.#next && this.#next.bytes < SHARED_SAVE_BYTES && !journal.isClosed ? this.#next : this.#queue();
-    const [last, isSmall] = [save.parcels.at(-1), contents.length === 1 && bytes <= SHARED_MESSAGE_BYTES];
+    const last = save.parcels.at(-1);
+    const isSmall = contents.length === 1 && bytes <= SHARED_MESSAGE_BYTES;
     const shares = join && isSmall && last?.join === join && last.bytes + bytes <= SHARED_MESSAGE_BYTES;
     const parcel: Parcel = shares ? last : { contents: [], bytes: 0, join: isSmall ? join : undefined, timestamps: [] };
     if (!shares) save.parcels.push(parcel);

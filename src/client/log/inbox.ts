@@ -107,7 +107,8 @@ export class Inbox {
     );
     for (let start = 0; start < counting.length; start += CIPHER_BATCH) {
       const batch = counting.slice(start, start + CIPHER_BATCH);
-      const [contents, readable] = [await cipher.open(batch), [] as PlainMessage[]];
+      const contents = await cipher.open(batch);
+      const readable: PlainMessage[] = [];
       for (const [at, message] of batch.entries()) {
         const content = contents[at];
         if (content) {
@@ -142,7 +143,8 @@ export class Inbox {
 
   /** Hands over what this tab has missed, and returns the unsent messages that were withdrawn meanwhile. */
   async #catchUp({ known, wereUnsent }: NonNullable<Effect['missed']>, span: Span): Promise<string[]> {
-    const [gone, spans] = [new Set(wereUnsent), [span]];
+    const gone = new Set(wereUnsent);
+    const spans = [span];
     await despiteRewrites(async () => {
       for await (const batch of this.#parts.reader.confirmed(spans.pop())) {
         for (const { timestamp } of batch) gone.delete(timestamp);

@@ -34,7 +34,8 @@ export async function readSegment(blobs: Blobs | undefined, segment: Segment): P
 
 /** Finds those of the messages that the device holds. It reads only the segments whose span has one of them. */
 export async function findHeld(ledger: Ledger, blobs: Blobs | undefined, timestamps: Iterable<string>) {
-  const [found, sought] = [new Map<string, Message>(), [] as string[]];
+  const found = new Map<string, Message>();
+  const sought: string[] = [];
   for (const timestamp of timestamps) {
     const message = ledger.atHand(timestamp);
     if (message) found.set(timestamp, message);
@@ -90,7 +91,8 @@ class SegmentWriter {
 }
 
 export async function checkpointOf(ledger: Ledger, blobs: Blobs | undefined, put: PutBlob): Promise<Change> {
-  const [kept, writer] = [[...ledger.segments], new SegmentWriter(blobs && put)];
+  const kept = [...ledger.segments];
+  const writer = new SegmentWriter(blobs && put);
   const last = kept.at(-1);
   if (last && ledger.recent.size > 0 && storedBytes(last) < SMALL_SEGMENT_BYTES)
     await writer.add(await readSegment(blobs, kept.pop() as Segment));
@@ -106,7 +108,9 @@ export async function checkpointOfSome(
   put: PutBlob,
   isKept: (message: Message, index: number) => boolean,
 ): Promise<Change> {
-  const [writer, pacer, dropped] = [new SegmentWriter(blobs && put), new Pacer(), new Set<string>()];
+  const writer = new SegmentWriter(blobs && put);
+  const pacer = new Pacer();
+  const dropped = new Set<string>();
   let index = 0;
   const sift = (message: Message) => {
     if (isKept(message, index++)) return true;

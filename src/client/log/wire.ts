@@ -53,7 +53,9 @@ export function decodeMessages(body: Uint8Array, readField: (fieldTag: number, r
   function readEnvelope(length: number): Message {
     const start = reader.take(length);
     [reader.at, reader.end] = [start, reader.at];
-    let [timestamp, isEncrypted, content] = ['', false, NO_BYTES];
+    let timestamp = '';
+    let isEncrypted = false;
+    let content = NO_BYTES;
     while (reader.at < reader.end) {
       const fieldTag = reader.varint();
       if (fieldTag === TIMESTAMP) timestamp = fromUtf8(readBytes());

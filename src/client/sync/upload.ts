@@ -118,7 +118,8 @@ export class Upload {
 
   /** Smallest first, in pages that halve. Once one message or batch does not fit, none of its size or more will. */
   async #sendWhatFits(refusal: SynclineError): Promise<void> {
-    const [page, unitOf] = [this.#page, await this.#units()];
+    const page = this.#page;
+    const unitOf = await this.#units();
     const weigh = (message: Message) => sizeOfAll(unitOf(message));
     const first = page[0] as Message;
     if (page.every((message) => unitOf(first).includes(message))) {
