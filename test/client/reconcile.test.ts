@@ -77,33 +77,30 @@ test('keeps a deleted group’s data, across a restart, and uploads it only when
   expect(await storedTexts(group)).toEqual(['sent', 'unsent']);
 });
 
-test('a sync outlasts ten compactions by another device, each just before one of its requests', async () => {
+/** A replica that has 'new' to send. Another device compacts just before each of its requests, until `compactions.left` runs out. */
+async function interruptedBy(compactions) {
   const [group, network] = [tenant.newGroup(), watchedNetwork()];
   await group.fill(['old']);
   const replica = await group.open({ fetch: network.fetch });
   await replica.sync();
   const snapshot = (await tenant.api.pullAll(group.name)).messages;
   await write(replica, 'new');
-  let left = 10;
   network.fault = async ({ cursor }, send) => {
-    if (cursor && left-- > 0) await compact(tenant.api, group.name, snapshot);
+    if (cursor && compactions.left-- > 0) await compact(tenant.api, group.name, snapshot);
     return send();
   };
+  return { group, network, replica };
+}
+
+test('a sync outlasts ten compactions by another device, each just before one of its requests', async () => {
+  const compactions = { left: 10 };
+  const { group, replica } = await interruptedBy(compactions);
   await replica.sync();
-  expect([left < 0, await storedTexts(group)]).toEqual([true, ['new', 'old']]);
+  expect([compactions.left < 0, await storedTexts(group)]).toEqual([true, ['new', 'old']]);
 });
 
 test('a sync that is interrupted without end rejects with the cause, and the next one succeeds', async () => {
-  const [group, network] = [tenant.newGroup(), watchedNetwork()];
-  await group.fill(['old']);
-  const replica = await group.open({ fetch: network.fetch });
-  await replica.sync();
-  const snapshot = (await tenant.api.pullAll(group.name)).messages;
-  await write(replica, 'new');
-  network.fault = async ({ cursor }, send) => {
-    if (cursor) await compact(tenant.api, group.name, snapshot);
-    return send();
-  };
+  const { group, network, replica } = await interruptedBy({ left: Infinity });
   await expect(replica.sync()).rejects.toMatchObject({ code: 'log-replaced' });
   expect(network.requests.length).toBeLessThan(50);
   network.fault = undefined;
