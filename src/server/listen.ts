@@ -17,6 +17,7 @@ import { createStreams } from '../http/live/streams/streams.ts';
 import { ownUrl } from '../http/request/own-url.ts';
 import type { App, Services } from '../http/services.ts';
 import type { Logger } from '../log.ts';
+import { saveRetention } from '../maintenance/retention.ts';
 import { MiB } from '../protocol/limits.ts';
 import { createFeed } from '../sync/feed/feed.ts';
 import { createCredentials } from '../tenants/credentials/credentials.ts';
@@ -61,6 +62,8 @@ export async function listen(config: Config, log: Logger, database: Database): P
     const drain = prepareDrain(app.server, stopping.signal);
     await openPort(app, config);
     if (certificate && app.server instanceof TlsServer) void followRenewals(app.server, certificate, services);
+    // A command that follows the start goes by this. The database may be a standby for now, so each purge saves it again.
+    await saveRetention(db, { days: config.SYNCLINE_RETENTION_DAYS }).catch(() => {});
     const purging = purgeUntilStopped(services, db);
     return {
       url: ownUrl(config, app.server.address() as AddressInfo),

@@ -8,8 +8,6 @@ import { saveRetention } from '../maintenance/retention.ts';
 /** Every server purges while it listens. Once it is stopping, this resolves after the current batch. */
 export async function purgeUntilStopped({ config, log, stopping }: Services, db: Database): Promise<void> {
   const days = config.SYNCLINE_RETENTION_DAYS;
-  // The database may be a standby for now. Each purge tries again.
-  await saveRetention(db, { days }).catch(() => {});
   while (config.SYNCLINE_PURGE_SECONDS > 0 && !stopping.aborted) {
     try {
       // The jitter keeps servers that started together from purging at the same time.

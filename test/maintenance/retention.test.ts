@@ -1,8 +1,9 @@
 import { expect } from 'vitest';
 import { postgresTest } from '../support/database.ts';
+import { holdLock, listLockWaiters } from '../support/locks.ts';
 import { messages } from '../support/messages.ts';
 import { runCli } from '../support/processes.ts';
-import { useServer } from '../support/server.ts';
+import { addServer, useServer } from '../support/server.ts';
 
 const world = useServer({ SYNCLINE_RETENTION_DAYS: '365' });
 
@@ -16,4 +17,13 @@ postgresTest('purge keeps the trash for as long as the server does, unless it is
       .trashEntries;
 
   expect([await purge(), await purge({ SYNCLINE_RETENTION_DAYS: '30' })]).toEqual([0, 1]);
+});
+
+postgresTest('a server has saved its retention by the time that it has started', async () => {
+  const release = await holdLock(world.databaseUrl, 'LOCK retention IN EXCLUSIVE MODE');
+  const read = () => world.sql('SELECT days FROM retention');
+  const atStart = addServer(world, { SYNCLINE_RETENTION_DAYS: '400' }).then(read);
+  await expect.poll(() => listLockWaiters(world)).toHaveLength(1);
+  await release();
+  expect(await atStart).toEqual([{ days: 400 }]);
 });
