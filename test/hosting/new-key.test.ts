@@ -4,7 +4,7 @@ import { purge } from '../../src/maintenance/purge.ts';
 import { useServer } from '../support/server.ts';
 import { fileId, moment, startHousehold } from './household.ts';
 
-const world = useServer({ SYNCLINE_PURGE_SECONDS: '0' });
+const world = useServer();
 
 const under = (keyId) => ({ 'x-actual-encrypt-meta': JSON.stringify({ keyId }) });
 

@@ -8,7 +8,7 @@ import { runCli } from '../support/processes.ts';
 import { useServer } from '../support/server.ts';
 import { fileId, moment, startHousehold } from './household.ts';
 
-const world = useServer({ SYNCLINE_PURGE_SECONDS: '0' });
+const world = useServer();
 
 const ageTrash = ({ device }) =>
   world.sql("UPDATE trash SET trashed_at = trashed_at - interval '31 days' WHERE tenant_id = $1", [device.tenant.id]);

@@ -9,7 +9,7 @@ import { message, messages } from '../support/messages.ts';
 import { useServer } from '../support/server.ts';
 import { exportBytes, importInto, pausing, rowsOf } from './archives.ts';
 
-const world = useServer({ SYNCLINE_PURGE_SECONDS: '0' });
+const world = useServer();
 
 const fileId = 'budget-1';
 const LOG = messages(5);

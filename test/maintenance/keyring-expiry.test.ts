@@ -5,7 +5,7 @@ import { messages } from '../support/messages.ts';
 import { useServer } from '../support/server.ts';
 import { exportBytes, importInto } from './archives.ts';
 
-const world = useServer({ SYNCLINE_PURGE_SECONDS: '0' });
+const world = useServer();
 
 const PATH = '/v1/groups/notes/keyring';
 

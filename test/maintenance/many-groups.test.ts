@@ -14,7 +14,7 @@ import { roundTripsOf } from '../support/round-trips.ts';
 import { useServer } from '../support/server.ts';
 import { exportBytes, importInto, inChunks, rowsOf } from './archives.ts';
 
-const world = useServer({ SYNCLINE_PURGE_SECONDS: '0' });
+const world = useServer();
 
 const NAMES = Array.from({ length: 40 }, (_, index) => `note-${index}`);
 

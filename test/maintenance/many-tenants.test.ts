@@ -8,7 +8,7 @@ import { purge } from '../../src/maintenance/purge.ts';
 import { roundTripsOf } from '../support/round-trips.ts';
 import { useServer } from '../support/server.ts';
 
-const world = useServer({ SYNCLINE_PURGE_SECONDS: '0' });
+const world = useServer();
 
 const TENANTS = 2000;
 

@@ -10,7 +10,7 @@ import { runCli } from '../support/processes.ts';
 import { startTestServer, useServer } from '../support/server.ts';
 import { rowsOf } from './archives.ts';
 
-const world = useServer({ SYNCLINE_PURGE_SECONDS: '0' });
+const world = useServer();
 
 const trashOf = (tenant) => listTrash(world.db.aboutTenant(tenant.id), { retentionDays: 30 });
 const restore = (tenant, id) => restoreFromTrash(world.db.aboutTenant(tenant.id), id);

@@ -10,7 +10,7 @@ import { addSharedGroup, addUser, addUsers, expectOk, signIn } from '../support/
 import { messages } from '../support/messages.ts';
 import { useServer } from '../support/server.ts';
 
-const world = useServer({ SYNCLINE_PURGE_SECONDS: '0' });
+const world = useServer();
 
 const ask = async ({ name }, path = '') =>
   expectOk(await world.admin.request('GET', `/v1/admin/tenants/${name}${path}`));

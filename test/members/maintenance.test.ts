@@ -7,7 +7,7 @@ import { addSharedGroup, addUsers, expectOk } from '../support/members.ts';
 import { messages } from '../support/messages.ts';
 import { useServer } from '../support/server.ts';
 
-const world = useServer({ SYNCLINE_PURGE_SECONDS: '0' });
+const world = useServer();
 
 const admin = async (method, { name }, path = '') =>
   expectOk(await world.admin.request(method, `/v1/admin/tenants/${name}${path}`));

@@ -6,7 +6,7 @@ import { message } from '../support/messages.ts';
 import { runCli } from '../support/processes.ts';
 import { startTestServer, useServer } from '../support/server.ts';
 
-const world = useServer({ SYNCLINE_PURGE_SECONDS: '0' });
+const world = useServer();
 
 const QUOTA = 200_000;
 const REFUSED = { code: 'quota-exceeded', quota: 'maxBytesPerUser' };

@@ -9,10 +9,17 @@ import { createTestDatabase } from './database.ts';
 
 export const ADMIN_TOKEN = 'the-admin-token-of-the-test-suite';
 
+const DEFAULTS = {
+  SYNCLINE_PORT: '0',
+  SYNCLINE_RATE_LIMIT: '0',
+  SYNCLINE_ADMIN_TOKEN: ADMIN_TOKEN,
+  // A purge would otherwise come in the middle of whichever test runs after a minute.
+  SYNCLINE_PURGE_SECONDS: '0',
+};
+
 /** A server in this process, listening on loopback. Its log is kept in `logs`. */
 export async function startTestServer(db, settings = {}) {
-  const defaults = { SYNCLINE_PORT: '0', SYNCLINE_RATE_LIMIT: '0', SYNCLINE_ADMIN_TOKEN: ADMIN_TOKEN };
-  const config = parseConfig({ ...defaults, ...settings });
+  const config = parseConfig({ ...DEFAULTS, ...settings });
   const logs = [];
   const server = await listen(config, createLogger(config, { write: (line) => logs.push(JSON.parse(line)) }), db);
   return { ...server, logs };

@@ -15,7 +15,7 @@ import { compact } from '../support/compactions.ts';
 import { messages } from '../support/messages.ts';
 import { startTestServer, useServer } from '../support/server.ts';
 
-const world = useServer({ SYNCLINE_PURGE_SECONDS: '0' });
+const world = useServer();
 
 const CHUNK = 64 * KiB;
 const PHOTO = randomBytes(2 * CHUNK + 100);

@@ -22,10 +22,10 @@ import { byTimestamp, message, messages, referenceHash, stamp, timestampsOf } fr
 import { referenceEncode } from '../support/reference-protobuf.ts';
 import { startTestServer, useServer } from '../support/server.ts';
 
-const world = useServer({ SYNCLINE_PURGE_SECONDS: '0' });
+const world = useServer();
 let second;
 beforeAll(async () => {
-  second = await startTestServer(world.db, { SYNCLINE_PURGE_SECONDS: '0' });
+  second = await startTestServer(world.db);
   return () => second.stop();
 });
 

@@ -8,7 +8,7 @@ import { message } from '../support/messages.ts';
 import { runCli } from '../support/processes.ts';
 import { useServer } from '../support/server.ts';
 
-const world = useServer({ SYNCLINE_PURGE_SECONDS: '0' });
+const world = useServer();
 
 const CHUNK = 64 * KiB;
 const PHOTO = randomBytes(2 * CHUNK + 100);

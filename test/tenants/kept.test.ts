@@ -11,7 +11,7 @@ import { message } from '../support/messages.ts';
 import { runCli } from '../support/processes.ts';
 import { useServer } from '../support/server.ts';
 
-const world = useServer({ SYNCLINE_PURGE_SECONDS: '0' });
+const world = useServer();
 
 const QUOTA = 10_000;
 const TIMESTAMP_BYTES = 46;
