@@ -25,6 +25,15 @@ export class Outbox {
     this.#refused = new SetAside(deviceTime);
   }
 
+  get onlyReads(): boolean {
+    return this.#tracker.current.access === 'read';
+  }
+
+  /** Whether a device that differs from the server by this has all that it can get, and has sent all that it may. */
+  isInStep(difference: string): boolean {
+    return difference === '' || (difference === this.surplus && this.onlyReads);
+  }
+
   /** Returns the messages to send now, in timestamp order. */
   async due(): Promise<Message[]> {
     const unsent = this.#ledger.unsentMessages();
@@ -35,7 +44,7 @@ export class Outbox {
   /** The code with which a message was set aside, unless it is time to try it again. */
   reasonToWait(timestamp: string): ErrorCode | undefined {
     const code = this.#refused.codeOf(timestamp);
-    if (code === 'forbidden' && this.#tracker.current.access !== 'read') return undefined;
+    if (code === 'forbidden' && !this.onlyReads) return undefined;
     return code === 'wrong-key' || this.#refused.isResting(timestamp) ? code : undefined;
   }
 

@@ -53,7 +53,8 @@ export class Scheduler {
   #compactionPausedAt = Number.NEGATIVE_INFINITY;
 
   constructor(device: Device, uploader: Uploader) {
-    [this.#device, this.#uploader] = [device, uploader];
+    this.#device = device;
+    this.#uploader = uploader;
   }
 
   /** Returns what was uploaded before, since an app may sync first and open its records then. */
@@ -89,8 +90,7 @@ export class Scheduler {
   receive(pages: readonly CarriedPage[], summary: GroupSummary, signal: AbortSignal): Promise<boolean> {
     const receive = async (task: Task) => {
       const hasSucceeded =
-        (await saveCarried(task, pages)) &&
-        ['', task.outbox.surplus].includes(differenceOf(task.journal.ledger, summary));
+        (await saveCarried(task, pages)) && task.outbox.isInStep(differenceOf(task.journal.ledger, summary));
       await this.#tellDependents(task, hasSucceeded);
       return hasSucceeded;
     };

@@ -46,9 +46,7 @@ export async function synchronize(task: SyncTask): Promise<Outcome> {
   let keep: { span: Required<Span>; timestamps: Set<string> } | undefined;
   let refusal: SynclineError | undefined;
 
-  // What the server has lost is not a reader's to put back, unless the app has asked for just that.
-  const onlyReads = () => task.tracker.current.access === 'read' && !reupload;
-  const isInStep = () => exchange.difference === '' || (exchange.difference === outbox.surplus && onlyReads());
+  if (reupload) outbox.surplus = '';
 
   async function send(): Promise<State | undefined> {
     if (!visited.has(checkKeyring) && (await isUnsettled(task))) return checkKeyring;
@@ -62,7 +60,7 @@ export async function synchronize(task: SyncTask): Promise<Outcome> {
     const due = await outbox.due();
     const keyMismatch = await keychain.keyMismatch();
     // A damaged store may have lost the messages that would show that the key fits.
-    if (keyMismatch && !isInStep() && !visited.has(readAgain)) return readAgain;
+    if (keyMismatch && !outbox.isInStep(exchange.difference) && !visited.has(readAgain)) return readAgain;
     // A reader may lack only the right to mend the keyring. With a wrong key, the group would pass for an empty one.
     if (keyMismatch && (keyMismatch.code !== 'forbidden' || due.length + lost.length > 0)) throw keyMismatch;
     task.beforeUpload();
@@ -72,7 +70,7 @@ export async function synchronize(task: SyncTask): Promise<Outcome> {
     // The two cannot agree yet. A compaction may still run, and make the room that is missing.
     if (refusalOfLost) return undefined;
     if (keep) return dropSuperseded;
-    if (isInStep()) return undefined;
+    if (outbox.isInStep(exchange.difference)) return undefined;
     if (differences++ < MAX_DIFFERENCES) return readAgain;
     throw new SynclineError('out-of-sync', 'The device and the server still differ.');
   }
@@ -87,8 +85,8 @@ export async function synchronize(task: SyncTask): Promise<Outcome> {
     lost = found.filter((message) => !isOnServer(message));
     for (const { timestamp } of lost) timestamps.add(timestamp);
     keep = absent > lost.length ? { span, timestamps } : undefined;
-    // A reader keeps the lost messages until a writer has put them back, and may differ by exactly those.
-    const kept = onlyReads() ? lost.splice(0) : [];
+    // A reader keeps the lost messages until a writer has put them back, unless the app has asked to upload them.
+    const kept = outbox.onlyReads && !reupload ? lost.splice(0) : [];
     const hash = kept.reduce((root, { timestamp }) => root ^ hashTimestamp(timestamp), 0);
     outbox.surplus = differenceOf({ count: kept.length, hash }, { count: 0, hash: 0 });
     return send;
