@@ -159,7 +159,7 @@ export async function openAccount(options: AccountOptions): Promise<Account> {
     async delete(group) {
       await change(group, (task) => readReply(task, { method: 'DELETE', path: '', type: 'application/json' }, KiB));
     },
-    adopt: (replica) => adopt({ given, directory, founder, open, openOn }, replica),
+    adopt: (replica) => adopt({ given, directory, founder, listed, open, openOn }, replica),
     async close() {
       await Promise.all((await replicas.all()).map((replica) => replica.close()));
       replicas.isClosed = true;

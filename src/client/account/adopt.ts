@@ -13,13 +13,17 @@ interface Parts {
   given: Pick<Settings, 'base' | 'credential'>;
   directory: Directory;
   founder(): Promise<Newcomer>;
+  listed(change: Promise<Replica>): Promise<Replica>;
   open(group: string): Promise<Replica>;
   /** Opens a further replica, on `store`, which the caller closes. */
   openOn(group: string, store: Store): Promise<Replica>;
 }
 
 /** Closes `replica`, and resolves to the account's own. */
-export async function adopt({ given, directory, founder, open, openOn }: Parts, replica: Replica): Promise<Replica> {
+export async function adopt(
+  { given, directory, founder, listed, open, openOn }: Parts,
+  replica: Replica,
+): Promise<Replica> {
   const old = replicaInternals(replica);
   checkArgument(old?.device.settings.base === given.base, "adopt needs a replica of the account's server.");
   const { group, role, store } = old.device.settings;
@@ -40,9 +44,7 @@ export async function adopt({ given, directory, founder, open, openOn }: Parts, 
   // The old store may hold writes that only a member can now send.
   const heir = await openOn(group, store);
   await heir.sync().finally(heir.close);
-  const adopted = await open(group);
-  // The group has been adopted, so this does not fail if the listing does.
-  await directory.refresh().catch(() => {});
+  const adopted = await listed(open(group));
   await adopted.sync();
   return adopted;
 }

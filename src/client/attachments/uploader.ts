@@ -44,7 +44,8 @@ export class Uploader {
   #handledDamage: string | undefined;
 
   constructor(device: Device, cache: Cache) {
-    [this.#device, this.#cache] = [device, cache];
+    this.#device = device;
+    this.#cache = cache;
     this.#refused = new SetAside(device.settings.now);
   }
 

@@ -57,7 +57,8 @@ export class Keychain implements Cipher {
   #tried = { to: 0, generation: '' };
 
   constructor(parts: Parts) {
-    [this.#parts, this.role] = [parts, parts.settings.role];
+    this.#parts = parts;
+    this.role = parts.settings.role;
     this.#cipher = createCipher(parts.settings.crypto, []);
   }
 
@@ -138,7 +139,9 @@ export class Keychain implements Cipher {
     const all = this.#given && opened ? [this.#given, ...keys] : keys;
     const areMore = keys.length !== this.keys.length || this.keysBeyond(keys).length > 0;
     this.#cipher = createCipher(crypto, all, { namesKey: opened?.identity !== undefined });
-    [this.keys, this.opened, this.key] = [keys, opened, key];
+    this.keys = keys;
+    this.opened = opened;
+    this.key = key;
     if (opened && opened.text === this.#parts.ledger.facts.keyring) this.hasLostSlot = false;
     this.#parts.onChange(areMore);
   }

@@ -13,7 +13,9 @@ export class LiveRuns {
   #ended: Promise<void> | undefined;
 
   constructor(device: Device, scheduler: Scheduler, work: Wakeup) {
-    [this.#device, this.#scheduler, this.#work] = [device, scheduler, work];
+    this.#device = device;
+    this.#scheduler = scheduler;
+    this.#work = work;
   }
 
   /** Returns a function that withdraws this caller's wish. */

@@ -50,7 +50,9 @@ class SharedSocket {
 
   constructor(Socket: WebSocketClass, url: string, timeoutMs: number) {
     const socket = new Socket(url);
-    [this.Socket, this.url, this.#socket] = [Socket, url, socket];
+    this.Socket = Socket;
+    this.url = url;
+    this.#socket = socket;
     openSockets.add(this);
     this.#expectWithin(timeoutMs);
     socket.addEventListener('open', () => {

@@ -43,7 +43,8 @@ export class Journal {
   #isWiped = false;
 
   constructor(store: Store, observer: Observer) {
-    [this.#store, this.#observer] = [store, observer];
+    this.#store = store;
+    this.#observer = observer;
     this.blobs = store.chunks && new Blobs(store.chunks);
   }
 

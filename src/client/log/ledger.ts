@@ -147,7 +147,10 @@ export class Ledger {
 
     for (const held of [this.unsent, this.recent, this.notices, this.#copies, this.unfolded, this.attachments])
       held.clear();
-    [this.segments, this.generation, this.state, this.unsentBytes] = [segments, generation, undefined, 0];
+    this.segments = segments;
+    this.generation = generation;
+    this.state = undefined;
+    this.unsentBytes = 0;
     this.count = segments.reduce((sum, { count }) => sum + count, 0);
     this.bytes = segments.reduce((sum, { bytes }) => sum + bytes, 0);
     this.hash = segments.reduce((root, { hash }) => root ^ hash, 0);

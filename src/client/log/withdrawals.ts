@@ -46,7 +46,8 @@ export class Withdrawals {
   readonly #rangesByNode = new Map<string, Range[]>();
 
   constructor(notices: ReadonlyMap<string, Message>, cipher: Cipher) {
-    [this.#notices, this.#cipher] = [notices, cipher];
+    this.#notices = notices;
+    this.#cipher = cipher;
   }
 
   /** Reads the notices that have come since. One that the group's keys did not seal withdraws nothing. */

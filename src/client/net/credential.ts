@@ -53,7 +53,8 @@ export class Credential {
   #token: string | undefined;
 
   constructor(source: TokenSource, timeoutMs: number) {
-    [this.#source, this.#timeoutMs] = [source, timeoutMs];
+    this.#source = source;
+    this.#timeoutMs = timeoutMs;
   }
 
   get canRenew(): boolean {

@@ -31,7 +31,8 @@ export class Draft {
   readonly #trashMs: number;
 
   constructor(view: View, trashMs: number) {
-    [this.#view, this.#trashMs] = [view, trashMs];
+    this.#view = view;
+    this.#trashMs = trashMs;
   }
 
   readonly set = (collection: string, id: string, fields: Fields | string, value?: Json): void => {

@@ -50,7 +50,8 @@ export class Fold {
 
   /** What `log` has withdrawn is left out, also where a snapshot has folded it. */
   constructor(log?: Source, signal?: AbortSignal) {
-    [this.#log, this.#signal] = [log, signal];
+    this.#log = log;
+    this.#signal = signal;
   }
 
   /** Each unit shows whole. `beforePause` is called whenever the page is about to get a turn. */

@@ -63,7 +63,8 @@ export class Follower {
   #isClosed = false;
 
   constructor(log: Log, owner: Owner) {
-    [this.#log, this.#owner] = [log, owner];
+    this.#log = log;
+    this.#owner = owner;
     this.#progress = this.#begin();
   }
 
@@ -172,7 +173,8 @@ export class Follower {
     const after = progress.fold.table;
     // What has been loaded ahead of its delivery changes nothing when it comes, so it is announced now.
     const changes = isSame && !progress.wasAhead ? [] : (await before.unlike(after)).concat(await after.unlike(before));
-    [this.#progress, this.#isAheadOfLog] = [progress, false];
+    this.#progress = progress;
+    this.#isAheadOfLog = false;
     // Any of them may have been deleted.
     this.#owner.onChanges(
       changes.concat(this.#restored.splice(0)).map(({ collection, id }) => ({ collection, id, delete: true })),

@@ -32,7 +32,8 @@ export class LostEdits {
   #deleted = new Set<string>();
 
   constructor(log: Log, view: View) {
-    [this.#log, this.#view] = [log, view];
+    this.#log = log;
+    this.#view = view;
   }
 
   noteUnsent(): void {

@@ -71,7 +71,8 @@ export class View {
   readonly #rows = new Map<string, Row<Fields>>();
 
   constructor(saved: { table: Table }, now: () => number) {
-    [this.#saved, this.now] = [saved, now];
+    this.#saved = saved;
+    this.now = now;
   }
 
   get table(): Table {

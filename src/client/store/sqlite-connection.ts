@@ -21,7 +21,8 @@ export class Connection {
   #hasSchema = false;
 
   constructor(database: SqliteDatabase, schema: string[]) {
-    [this.#database, this.#schema] = [database, schema];
+    this.#database = database;
+    this.#schema = schema;
   }
 
   async query(...[sql, parameters]: Statement): Promise<readonly unknown[]> {

@@ -35,7 +35,10 @@ export class Upload {
   #batches: Map<Message, Message[]> | undefined;
 
   constructor(task: Task, destination: Destination, load: Load) {
-    [this.#task, this.#destination, this.#load, this.#queue] = [task, destination, load, load.messages];
+    this.#task = task;
+    this.#destination = destination;
+    this.#load = load;
+    this.#queue = load.messages;
     this.#mostMessages = task.settings.pageSize;
   }
 
