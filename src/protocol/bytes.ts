@@ -18,9 +18,9 @@ export class ByteWriter {
   readonly view: DataView;
   at = 0;
 
-  constructor(capacity: number, bytes = new Uint8Array(capacity)) {
-    this.bytes = bytes;
-    this.view = viewOf(bytes);
+  constructor(capacity: number, allocate = (length: number) => new Uint8Array(length)) {
+    this.bytes = allocate(capacity);
+    this.view = viewOf(this.bytes);
   }
 
   byte(value: number): void {

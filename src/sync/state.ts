@@ -39,6 +39,18 @@ export interface GroupState extends Head {
   trie: StoredTrie;
 }
 
+const NO_BYTES = new Uint8Array(0);
+/** What the columns of a new state row default to. */
+export const EMPTY_LOG: GroupState = {
+  count: 0,
+  bytes: 0,
+  hash: 0,
+  arrival: 0,
+  mark: 0,
+  newest: NO_BYTES,
+  trie: { base: { version: 0, bytes: NO_BYTES }, tail: NO_BYTES },
+};
+
 /** Only an app's groups are visible through /v1. */
 export type GroupKind = 'app' | 'budget';
 

@@ -7,8 +7,7 @@ export const ELEMENT_TYPE = { boolean: 16, bytea: 17, integer: 23 };
 export function startArray(elementType: number, length: number, elementBytes: number): ByteWriter {
   const [dimensions, hasNulls, firstIndex] = [1, 0, 1];
   // A small sync makes five of these, and Buffer cuts small ones from one shared allocation.
-  const capacity = 20 + length * 4 + elementBytes;
-  const out = new ByteWriter(capacity, Buffer.allocUnsafe(capacity));
+  const out = new ByteWriter(20 + length * 4 + elementBytes, Buffer.allocUnsafe);
   for (const word of [dimensions, hasNulls, elementType, length, firstIndex]) out.int32(word);
   return out;
 }

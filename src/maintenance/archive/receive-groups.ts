@@ -5,7 +5,7 @@ import type { TenantScope } from '../../groups/scope.ts';
 import { type Staging, storeLog } from '../../groups/staging.ts';
 import { KiB } from '../../protocol/limits.ts';
 import type { Page } from '../../protocol/page.ts';
-import type { GroupState } from '../../sync/state.ts';
+import { EMPTY_LOG } from '../../sync/state.ts';
 import type { ArchiveProgress, Entry } from './entries.ts';
 import { storeAttachments } from './store-attachments.ts';
 
@@ -15,17 +15,6 @@ const listTaken = sql.many('archives/list-taken', { tenantId: 'uuid', names: 'te
 
 const MAX_WAITING_GROUPS = 64;
 const MAX_WAITING_BYTES = 256 * KiB;
-
-const NO_BYTES = new Uint8Array(0);
-const EMPTY_LOG: GroupState = {
-  count: 0,
-  bytes: 0,
-  hash: 0,
-  arrival: 0,
-  mark: 0,
-  newest: NO_BYTES,
-  trie: { base: { version: 0, bytes: NO_BYTES }, tail: NO_BYTES },
-};
 
 const keyringBytesOf = ({ keyringVersions }: GroupEntry) =>
   keyringVersions.reduce((sum, { keyring }) => sum + keyring.length, 0);
