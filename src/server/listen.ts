@@ -26,6 +26,9 @@ import { prepareDrain } from './drain.ts';
 import { serveMetrics } from './metrics/index.ts';
 import { purgeUntilStopped } from './purge-schedule.ts';
 
+/** A command that follows the start must find the retention, but a database that takes no writes must not hold the start up. */
+const RETENTION_WAIT_MS = 3000;
+
 export interface Listening {
   url: string;
   /** Turns unready, closes event streams and sockets, and finishes the requests in flight. The database stays open. */
@@ -62,9 +65,12 @@ export async function listen(config: Config, log: Logger, database: Database): P
     const drain = prepareDrain(app.server, stopping.signal);
     await openPort(app, config);
     if (certificate && app.server instanceof TlsServer) void followRenewals(app.server, certificate, services);
-    // A command that follows the start goes by this. The database may be a standby for now, so each purge saves it again.
-    await saveRetention(db, { days: config.SYNCLINE_RETENTION_DAYS }).catch(() => {});
-    const purging = purgeUntilStopped(services, db);
+    // The database may be a standby for now, so each purge saves it again.
+    const saving = saveRetention(db, { days: config.SYNCLINE_RETENTION_DAYS }).catch((err: unknown) =>
+      log.warn({ err }, 'could not save the retention, which the command line goes by'),
+    );
+    const purging = saving.then(() => purgeUntilStopped(services, db));
+    await Promise.race([saving, sleep(RETENTION_WAIT_MS, undefined, { ref: false })]);
     return {
       url: ownUrl(config, app.server.address() as AddressInfo),
       async stop() {

@@ -6,6 +6,7 @@ import { runCli } from '../support/processes.ts';
 import { addServer, useServer } from '../support/server.ts';
 
 const world = useServer({ SYNCLINE_RETENTION_DAYS: '365' });
+const readRetention = () => world.sql('SELECT days FROM retention');
 
 postgresTest('purge keeps the trash for as long as the server does, unless it is told otherwise', async () => {
   const app = await world.addTenant();
@@ -21,9 +22,15 @@ postgresTest('purge keeps the trash for as long as the server does, unless it is
 
 postgresTest('a server has saved its retention by the time that it has started', async () => {
   const release = await holdLock(world.databaseUrl, 'LOCK retention IN EXCLUSIVE MODE');
-  const read = () => world.sql('SELECT days FROM retention');
-  const atStart = addServer(world, { SYNCLINE_RETENTION_DAYS: '400' }).then(read);
+  const atStart = addServer(world, { SYNCLINE_RETENTION_DAYS: '400' }).then(readRetention);
   await expect.poll(() => listLockWaiters(world)).toHaveLength(1);
   await release();
   expect(await atStart).toEqual([{ days: 400 }]);
+});
+
+postgresTest('a server starts although it cannot save its retention yet, and saves it when it can', async () => {
+  const release = await holdLock(world.databaseUrl, 'LOCK retention IN EXCLUSIVE MODE');
+  await addServer(world, { SYNCLINE_RETENTION_DAYS: '500' });
+  await release();
+  await expect.poll(readRetention).toEqual([{ days: 500 }]);
 });
