@@ -134,6 +134,25 @@ describe('with a token that may only read', () => {
     expect(reader.network.requests).toHaveLength(1);
   });
 
+  test('a reader who asks to upload what was lost is told that they may not', async () => {
+    const { reader } = await restored();
+    await reader.sync();
+    await expect(reader.sync({ reupload: true })).rejects.toMatchObject({ code: 'forbidden' });
+  });
+
+  test('a reupload that never began costs a reader no further reading of the log', async () => {
+    const { network, reader, readings } = await restored();
+    await reader.sync();
+    const [counting, stopping] = [network.fault, new AbortController()];
+    network.fault = async () => {
+      stopping.abort();
+      throw new TypeError('fetch failed');
+    };
+    await expect(reader.sync({ reupload: true, signal: stopping.signal })).rejects.toThrow();
+    network.fault = counting;
+    expect([await synced(reader), readings()]).toEqual([['old', 'lost'], 1]);
+  });
+
   test('a reader who asks to upload a deleted group again is told that they may not', async () => {
     const { group, reader } = await restored();
     await reader.sync();

@@ -46,7 +46,7 @@ export async function synchronize(task: SyncTask): Promise<Outcome> {
   let keep: { span: Required<Span>; timestamps: Set<string> } | undefined;
   let refusal: SynclineError | undefined;
 
-  if (reupload) outbox.surplus = '';
+  const isInStep = () => (reupload ? exchange.difference === '' : outbox.isInStep(exchange.difference));
 
   async function send(): Promise<State | undefined> {
     if (!visited.has(checkKeyring) && (await isUnsettled(task))) return checkKeyring;
@@ -60,7 +60,7 @@ export async function synchronize(task: SyncTask): Promise<Outcome> {
     const due = await outbox.due();
     const keyMismatch = await keychain.keyMismatch();
     // A damaged store may have lost the messages that would show that the key fits.
-    if (keyMismatch && !outbox.isInStep(exchange.difference) && !visited.has(readAgain)) return readAgain;
+    if (keyMismatch && !isInStep() && !visited.has(readAgain)) return readAgain;
     // A reader may lack only the right to mend the keyring. With a wrong key, the group would pass for an empty one.
     if (keyMismatch && (keyMismatch.code !== 'forbidden' || due.length + lost.length > 0)) throw keyMismatch;
     task.beforeUpload();
@@ -70,7 +70,7 @@ export async function synchronize(task: SyncTask): Promise<Outcome> {
     // The two cannot agree yet. A compaction may still run, and make the room that is missing.
     if (refusalOfLost) return undefined;
     if (keep) return dropSuperseded;
-    if (outbox.isInStep(exchange.difference)) return undefined;
+    if (isInStep()) return undefined;
     if (differences++ < MAX_DIFFERENCES) return readAgain;
     throw new SynclineError('out-of-sync', 'The device and the server still differ.');
   }
