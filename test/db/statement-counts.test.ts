@@ -8,14 +8,15 @@ import { useServer } from '../support/server.ts';
 
 const world = useServer();
 
-const statementsOf = async (work) => (await roundTripsOf(work)).flat().filter((name) => /^(sync|groups)\//.test(name));
+const statementsOf = async (work) =>
+  (await roundTripsOf(world, work)).flat().filter((name) => /^(sync|groups)\//.test(name));
 
 test('a write takes one round trip, a poll with news two, both two, a late write two, and a first write three', async () => {
   const device = await world.addTenant();
   let reply = {};
   const count = async (client, group, sent, { cursor } = reply) =>
     (
-      await roundTripsOf(async () => {
+      await roundTripsOf(world, async () => {
         reply = await client.sync(group, { messages: sent, cursor });
       })
     ).length;
@@ -54,7 +55,7 @@ test("a member's sync takes as many round trips as a token's, also when members 
           { 'syncline-keyring': keyringTag },
         ));
       };
-      counts.push((await roundTripsOf(sync)).length);
+      counts.push((await roundTripsOf(world, sync)).length);
     }
     return counts;
   }
@@ -68,7 +69,7 @@ test("a user's quota adds no round trip to a small write, though its last sum is
   const { cursor } = await ada.sync(group, { messages: messages(10) });
   const now = performance.now.bind(performance);
   const later = vi.spyOn(performance, 'now').mockImplementation(() => now() + 2 * FRESH_MS);
-  const trips = await roundTripsOf(() => ada.sync(group, { messages: messages(10, 10), cursor })).finally(() =>
+  const trips = await roundTripsOf(world, () => ada.sync(group, { messages: messages(10, 10), cursor })).finally(() =>
     later.mockRestore(),
   );
   expect(trips).toHaveLength(1);

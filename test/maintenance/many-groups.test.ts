@@ -32,7 +32,7 @@ async function addBusyTenant() {
 /** The clock stands still, so that a slow machine ends no transaction early. */
 async function transactionsWith(statement, work) {
   vi.spyOn(performance, 'now').mockReturnValue(performance.now());
-  const names = (await roundTripsOf(work)).flat();
+  const names = (await roundTripsOf(world, work)).flat();
   vi.restoreAllMocks();
   const transactions = names.join('\n').split(/^BEGIN/m);
   return transactions.filter((transaction) => transaction.includes(statement)).length;
@@ -81,7 +81,8 @@ test('verify reads small groups in one snapshot, and finds the damaged one among
   expect(await run()).toMatchObject({ groups: 40, differing: [{ name: NAMES[7], differences: [{ what: 'count' }] }] });
 });
 
-const tripsWith = async (statement, work) => (await roundTripsOf(work)).filter((trip) => trip.includes(statement));
+const tripsWith = async (statement, work) =>
+  (await roundTripsOf(world, work)).filter((trip) => trip.includes(statement));
 
 test('small groups share the round trips of a verify and an export, and a large one or one of unknown size shares none', async () => {
   const tenant = await addBusyTenant();
@@ -151,7 +152,7 @@ const MANY_NAMES = Array.from({ length: 150 }, (_, index) => `note-${index}`);
 
 test('an import looks for taken names a batch at a time, and claims no state row of its small groups', async () => {
   const [target, archive] = [await world.addTenant(), await archiveOf(MANY_NAMES)];
-  const sent = (await roundTripsOf(() => importInto(world.db, target, archive))).flat();
+  const sent = (await roundTripsOf(world, () => importInto(world.db, target, archive))).flat();
   const timesSent = (statement) => sent.filter((name) => name === statement).length;
 
   expect(['archives/list-taken', 'groups/find', 'sync/claim-state'].map(timesSent)).toEqual([3, 0, 0]);

@@ -60,7 +60,7 @@ test('the purge finds what an erased tenant has without reading the other tenant
       10,
     );
 
-  const sent = (await roundTripsOf(() => purge(world.db, 30))).flat();
+  const sent = (await roundTripsOf(world, () => purge(world.db, 30))).flat();
   for (const step of steps) expect(sent[sent.indexOf(step) - 1], step).toBe(BEGIN.indexed.join('; '));
   expect(await world.sql('SELECT FROM tenants WHERE erased_at IS NOT NULL')).toEqual([]);
 });

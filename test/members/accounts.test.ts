@@ -143,7 +143,7 @@ test("a renewed member's account is read once for all who ask, and again when it
   const { group } = await addSharedGroup(ada, [bob, 'write']);
   async function ask() {
     let renew;
-    const trips = await roundTripsOf(async () => {
+    const trips = await roundTripsOf(world, async () => {
       ({ renew } = (await ada.get(group, '/keyring')).body.upkeep);
     });
     return { renew, reads: trips.flat().filter((name) => name === 'accounts/find').length };

@@ -1,8 +1,10 @@
-import { vi } from 'vitest';
+import { expect, vi } from 'vitest';
 import { Client } from '../../src/db/connect/client.ts';
 
 /** The statements of each round trip. Leaves out the look-up of the credential, and the server's background work. */
-export async function roundTripsOf(work) {
+export async function roundTripsOf({ db }, work) {
+  // What earlier requests have left running, such as a quota's sum, would otherwise count now and then.
+  await expect.poll(() => db.load().inUse, { interval: 1 }).toBe(0);
   // Every round trip passes through this method on its way to PostgreSQL. It still runs.
   const query = vi.spyOn(Client.prototype, 'query');
   await work();
