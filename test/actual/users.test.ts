@@ -5,6 +5,7 @@ import { requireTenant } from '../../src/tenants/tenants.ts';
 import { moment } from '../hosting/household.ts';
 import { importInto } from '../maintenance/archives.ts';
 import { actualClient, PASSWORD } from '../support/actual.ts';
+import { postgresTest } from '../support/database.ts';
 import { ALLOW_LOOPBACK, addFamily, CLIENT, openIdSteps, send, startOpenIdProvider } from '../support/openid.ts';
 import { runCli } from '../support/processes.ts';
 import { startTestServer, useServer } from '../support/server.ts';
@@ -95,7 +96,7 @@ test("the trash and a rollback leave access as it is now, and nobody else can ta
   expect(await Promise.all([bo, cy, di].map(budgetsOf))).toEqual([['b'], ['b'], []]);
 });
 
-test('an archive with access carries users, their access, their links and their logins', async () => {
+postgresTest('an archive with access carries users, their access, their links and their logins', async () => {
   const home = await addFamily(world, { login: { createUsers: true } });
   const [bo, cy] = [await home.addUser('bo'), await home.addUser('cy')];
   await share(bo, await bo.createBudget('of-bo'), cy);

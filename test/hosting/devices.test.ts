@@ -33,21 +33,24 @@ test('each login is a device, with its last visit and the reason of its last ref
   expect((await home.list('devices'))[0].lastError).toBe('forbidden');
 });
 
-test('a sync does not wait for its own record, which reaches the other servers in time or at a stop', async () => {
-  const home = await startHousehold(world);
-  const other = await startTestServer(world.db);
-  const device = actualClient(`${other.url}/t/${home.device.tenant.name}`, home.device.token);
-  await home.list('devices');
+postgresTest(
+  'a sync does not wait for its own record, which reaches the other servers in time or at a stop',
+  async () => {
+    const home = await startHousehold(world);
+    const other = await startTestServer(world.db);
+    const device = actualClient(`${other.url}/t/${home.device.tenant.name}`, home.device.token);
+    await home.list('devices');
 
-  const release = await holdLock(world.databaseUrl, 'SELECT FROM logins FOR UPDATE');
-  await device.sync(home.budget, { messages: messages(1) });
-  await release();
-  await expect.poll(async () => (await home.list('devices'))[0].lastSyncAt, { timeout: 10_000 }).not.toBeNull();
+    const release = await holdLock(world.databaseUrl, 'SELECT FROM logins FOR UPDATE');
+    await device.sync(home.budget, { messages: messages(1) });
+    await release();
+    await expect.poll(async () => (await home.list('devices'))[0].lastSyncAt, { timeout: 10_000 }).not.toBeNull();
 
-  await device.trySync({ ...home.budget, groupId: 'another' });
-  await other.stop();
-  expect((await home.list('devices'))[0].lastError).toBe('file-has-reset');
-});
+    await device.trySync({ ...home.budget, groupId: 'another' });
+    await other.stop();
+    expect((await home.list('devices'))[0].lastError).toBe('file-has-reset');
+  },
+);
 
 test("logging a device out ends its login on every server, and no other, nor another tenant's", async () => {
   const [home, neighbour] = [await startHousehold(world), await startHousehold(world)];

@@ -4,6 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { importInto, newFolder, pausing } from '../maintenance/archives.ts';
 import { actualClient, addHousehold, logIn, PASSWORD } from '../support/actual.ts';
 import { apiClient } from '../support/api.ts';
+import { postgresTest } from '../support/database.ts';
 import { withToken } from '../support/events.ts';
 import { messages } from '../support/messages.ts';
 import { runCli, spawnServer } from '../support/processes.ts';
@@ -21,7 +22,7 @@ async function upload(world, name, body, query = '?withAccess=true') {
 }
 const describeTenant = async (admin, name) => (await admin.request('GET', `/v1/admin/tenants/${name}`)).body;
 
-test('a running embedded server moves to PostgreSQL, and nobody is logged out', async () => {
+postgresTest('a running embedded server moves to PostgreSQL, and nobody is logged out', async () => {
   const folder = newFolder();
   const [embedded, backup] = [{ SYNCLINE_DATA_DIR: join(folder, 'data') }, join(folder, 'backup')];
   const server = await spawnServer(embedded);
@@ -116,7 +117,7 @@ test('access never goes into a tenant in use, and a failed import leaves no tena
   expect(await describeTenant(source.admin, 'copy')).toMatchObject({ status: 404 });
 });
 
-test('a download that is abandoned gives its snapshot up', async () => {
+postgresTest('a download that is abandoned gives its snapshot up', async () => {
   const home = await addHousehold(source);
   await home.createBudget('budget', Buffer.alloc(30_000_000));
   const snapshots = async () =>

@@ -7,6 +7,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { parseConfig } from '../../src/config.ts';
 import { actualClient, addHousehold, PASSWORD } from '../support/actual.ts';
 import { apiClient } from '../support/api.ts';
+import { postgresTest } from '../support/database.ts';
 import { submitInvite } from '../support/invites.ts';
 import { runCli } from '../support/processes.ts';
 import { ADMIN_TOKEN, startTestServer, useServer } from '../support/server.ts';
@@ -93,7 +94,7 @@ describe('an invitation', () => {
     expect(await opens(tenant, 'my very own')).toBe(false);
   });
 
-  test('is at the public URL, from the admin API and the command line alike', async () => {
+  postgresTest('is at the public URL, from the admin API and the command line alike', async () => {
     const tenant = await world.addTenant();
     const settings = { SYNCLINE_PUBLIC_URL: 'HTTPS://Sync.Example.com/family/' };
     const cli = async (more) => {

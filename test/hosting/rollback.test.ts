@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { rollbackTime } from '../../src/actual/budgets/rollback.ts';
 import { purge } from '../../src/maintenance/purge.ts';
 import { verify } from '../../src/maintenance/verify/verify.ts';
+import { postgresTest } from '../support/database.ts';
 import { messages } from '../support/messages.ts';
 import { runCli } from '../support/processes.ts';
 import { useServer } from '../support/server.ts';
@@ -174,7 +175,7 @@ test('the trash has one entry for each event, and its top entry undoes the last'
   ]);
 });
 
-test('the command line lists, rolls back and deletes budgets, groups and devices', async () => {
+postgresTest('the command line lists, rolls back and deletes budgets, groups and devices', async () => {
   const home = await startHousehold(world);
   const cli = (...args) => runCli([...args, '--tenant', home.device.tenant.name], { DATABASE_URL: world.databaseUrl });
   const json = async (...args) => JSON.parse((await cli(...args, '--json')).stdout);

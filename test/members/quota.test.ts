@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { compact } from '../support/compactions.ts';
+import { postgresTest } from '../support/database.ts';
 import { invitationSlot, newGroup, newKeys, newPerson } from '../support/keyrings.ts';
 import { addSharedGroup, addUser, expectOk, signIn } from '../support/members.ts';
 import { message } from '../support/messages.ts';
@@ -163,7 +164,7 @@ test("a group counts against its first member whoever sends it, unless that slot
   expect(await made()).toEqual([1, 1]);
 });
 
-test('the quota is 5 GB until the admin API or the command line sets another', async () => {
+postgresTest('the quota is 5 GB until the admin API or the command line sets another', async () => {
   const tenant = await world.addTenant();
   const limit = async () => expectOk(await admin('GET', tenant, '/app-users')).maxBytesPerUser;
   const set = (size) =>

@@ -4,6 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { KiB, MiB } from '../../src/protocol/limits.ts';
 import { addHousehold } from '../support/actual.ts';
 import { apiClient } from '../support/api.ts';
+import { isPglite, postgresTest } from '../support/database.ts';
 import { message } from '../support/messages.ts';
 import { runCli } from '../support/processes.ts';
 import { useServer } from '../support/server.ts';
@@ -66,7 +67,7 @@ describe("an attachment's chunk", () => {
     expect(await tells({})).toBe(false);
   });
 
-  test('is named by verify, which also asks the devices for it', async () => {
+  postgresTest('is named by verify, which also asks the devices for it', async () => {
     const { app, damage, wanted } = await withPhoto();
     await damage(FLIP);
     const { code, stdout } = await cli('verify', '--tenant', app.name, '--repair');
@@ -75,7 +76,7 @@ describe("an attachment's chunk", () => {
     expect([code, await wanted()]).toEqual([1, [{ id: 'photo', chunks: [1] }]]);
   });
 
-  test('from before checksums is served, and gets one from the purge', async () => {
+  postgresTest('from before checksums is served, and gets one from the purge', async () => {
     const { damage, read, forgetChecksums } = await withPhoto();
     await forgetChecksums();
     expect((await read()).bytes.equals(SECOND)).toBe(true);
@@ -103,16 +104,20 @@ describe("a budget's file", () => {
     return { home, change, download: () => home.download(fileId) };
   }
 
-  test.each(FAULTS)('with a chunk that is %s is never downloaded whole, and verify names it', async (fault, damage) => {
-    const { home, change, download } = await withBudget();
-    await change(damage('file_chunks'));
-    await expect(download()).rejects.toThrow();
-    const { code, stdout } = await cli('verify', '--tenant', home.tenant.name);
-    const line = `chunk 1 of the file of the budget "Household" (budget-1) is ${fault}`;
-    expect([code, stdout]).toEqual([1, expect.stringContaining(line)]);
-  });
+  // The command needs a connection of its own.
+  test.skipIf(isPglite).each(FAULTS)(
+    'with a chunk that is %s is never downloaded whole, and verify names it',
+    async (fault, damage) => {
+      const { home, change, download } = await withBudget();
+      await change(damage('file_chunks'));
+      await expect(download()).rejects.toThrow();
+      const { code, stdout } = await cli('verify', '--tenant', home.tenant.name);
+      const line = `chunk 1 of the file of the budget "Household" (budget-1) is ${fault}`;
+      expect([code, stdout]).toEqual([1, expect.stringContaining(line)]);
+    },
+  );
 
-  test('from before checksums is served, and gets them from the purge', async () => {
+  postgresTest('from before checksums is served, and gets them from the purge', async () => {
     const { home, change, download } = await withBudget();
     await change('DELETE FROM chunk_checksums');
     await world.sql('UPDATE files SET lacks_checksums = true WHERE tenant_id = $1', [home.tenant.id]);

@@ -6,7 +6,7 @@ import { KiB, MiB } from '../../src/protocol/limits.ts';
 import { fileId, moment, startHousehold } from '../hosting/household.ts';
 import { exportBytes, importInto } from '../maintenance/archives.ts';
 import { compact, startCompaction } from '../support/compactions.ts';
-import { createTestDatabase } from '../support/database.ts';
+import { createTestDatabase, postgresTest } from '../support/database.ts';
 import { message } from '../support/messages.ts';
 import { runCli } from '../support/processes.ts';
 import { useServer } from '../support/server.ts';
@@ -69,7 +69,7 @@ test('uploading and deleting stops at the bound, loses nothing, and goes on once
   expect((await uploadAndDelete(app, 'more', randomBytes(MiB))).status).toBe(200);
 });
 
-test('the command line shows what is kept, and empties the trash only when told to', async () => {
+postgresTest('the command line shows what is kept, and empties the trash only when told to', async () => {
   const app = await addApp();
   const cli = (...args) => runCli(args, { DATABASE_URL: world.databaseUrl });
   await app.sync('notes', { messages: sized(4321) });
