@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { hashSecret } from '../../src/tenants/secrets.ts';
 import { actualClient, logIn } from '../support/actual.ts';
+import { postgresTest } from '../support/database.ts';
 import { holdLock } from '../support/locks.ts';
 import { message, messages } from '../support/messages.ts';
 import { startTestServer, useServer } from '../support/server.ts';
