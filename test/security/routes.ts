@@ -104,10 +104,12 @@ export async function callRoute(url, route, secret, target, { query = '', alter 
     ...(type && { 'content-type': type }),
   };
   const response = await fetch(url + path + query, { method: route.method, headers, body: body && alter(body) });
+  const isStream = response.headers.get('content-type') === 'text/event-stream';
   let text = '';
   for await (const chunk of response.body ?? []) {
     text += Buffer.from(chunk).toString('latin1');
-    if (response.headers.get('content-type') === 'text/event-stream') break;
+    // A chunk may hold half an event, or several.
+    if (isStream && text.includes('\n\n')) return { status: response.status, text: text.split('\n\n')[0] };
   }
   return { status: response.status, text };
 }
