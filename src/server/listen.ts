@@ -17,17 +17,13 @@ import { createStreams } from '../http/live/streams/streams.ts';
 import { ownUrl } from '../http/request/own-url.ts';
 import type { App, Services } from '../http/services.ts';
 import type { Logger } from '../log.ts';
-import { saveRetention } from '../maintenance/retention.ts';
 import { MiB } from '../protocol/limits.ts';
 import { createFeed } from '../sync/feed/feed.ts';
 import { createCredentials } from '../tenants/credentials/credentials.ts';
 import { followRenewals, readCertificate } from './certificate.ts';
 import { prepareDrain } from './drain.ts';
 import { serveMetrics } from './metrics/index.ts';
-import { purgeUntilStopped } from './purge-schedule.ts';
-
-/** A command that follows the start must find the retention, but a database that takes no writes must not hold the start up. */
-const RETENTION_WAIT_MS = 3000;
+import { schedulePurges } from './purge-schedule.ts';
 
 export interface Listening {
   url: string;
@@ -65,12 +61,8 @@ export async function listen(config: Config, log: Logger, database: Database): P
     const drain = prepareDrain(app.server, stopping.signal);
     await openPort(app, config);
     if (certificate && app.server instanceof TlsServer) void followRenewals(app.server, certificate, services);
-    // The database may be a standby for now, so each purge saves it again.
-    const saving = saveRetention(db, { days: config.SYNCLINE_RETENTION_DAYS }).catch((err: unknown) =>
-      log.warn({ err }, 'could not save the retention, which the command line goes by'),
-    );
-    const purging = saving.then(() => purgeUntilStopped(services, db));
-    await Promise.race([saving, sleep(RETENTION_WAIT_MS, undefined, { ref: false })]);
+    const purges = schedulePurges(services, db);
+    await purges.started;
     return {
       url: ownUrl(config, app.server.address() as AddressInfo),
       async stop() {
@@ -80,7 +72,7 @@ export async function listen(config: Config, log: Logger, database: Database): P
         const cutOff = await drain(config.SYNCLINE_DRAIN_SECONDS * 1000);
         if (cutOff > 0) log.warn({ requests: cutOff }, 'cut off unfinished requests');
         metrics?.close();
-        await Promise.all([app.close(), feed.close(), services.devices.save(), purging]);
+        await Promise.all([app.close(), feed.close(), services.devices.save(), purges.stopped]);
       },
     };
   } catch (error) {

@@ -5,8 +5,22 @@ import type { Services } from '../http/services.ts';
 import { purge } from '../maintenance/purge.ts';
 import { saveRetention } from '../maintenance/retention.ts';
 
-/** Every server purges while it listens. Once it is stopping, this resolves after the current batch. */
-export async function purgeUntilStopped({ config, log, stopping }: Services, db: Database): Promise<void> {
+/** A command that follows the start must find the retention, but a database that takes no writes must not hold the start up. */
+const RETENTION_WAIT_MS = 3000;
+
+/** Every server purges while it listens. Once it is stopping, `stopped` resolves after the current batch. */
+export function schedulePurges(services: Services, db: Database) {
+  // The database may be a standby for now, so each purge saves it again.
+  const saving = saveRetention(db, { days: services.config.SYNCLINE_RETENTION_DAYS }).catch((err: unknown) =>
+    services.log.warn({ err }, 'could not save the retention, which the command line goes by'),
+  );
+  return {
+    started: Promise.race([saving, sleep(RETENTION_WAIT_MS, undefined, { ref: false })]),
+    stopped: saving.then(() => purgeUntilStopped(services, db)),
+  };
+}
+
+async function purgeUntilStopped({ config, log, stopping }: Services, db: Database): Promise<void> {
   const days = config.SYNCLINE_RETENTION_DAYS;
   while (config.SYNCLINE_PURGE_SECONDS > 0 && !stopping.aborted) {
     try {
