@@ -197,7 +197,7 @@ test("known keys outlive the provider's outage, and a key that cannot be looked 
 
 test.each([
   ['fails', (response) => response.writeHead(500).end()],
-  ['redirects', (response) => response.writeHead(302, { location: '/keys' }).end()],
+  ['redirects', (response) => response.writeHead(302, { location: 'keys' }).end()],
   ['sends a web page', (response) => response.end('<html>')],
   ['sends other JSON', (response) => response.end('{"keys": 7}')],
   ['sends too much', (response) => response.end(`${' '.repeat(300_000)}{"keys": []}`)],

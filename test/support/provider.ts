@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { exportJWK, generateKeyPair, SignJWT } from 'jose';
@@ -10,7 +11,10 @@ export async function makeKey(kid, alg = 'ES256') {
 
 /** An identity provider on loopback, for one test. It publishes `keys`, unless `fault` answers in its place. */
 export async function startProvider() {
-  const server = createServer((_request, response) => {
+  // A server remembers keys by their URL, and goes on fetching them. An earlier provider may have had the same port.
+  const path = `/${randomUUID()}/keys`;
+  const server = createServer((request, response) => {
+    if (!request.url.startsWith(path)) return void response.writeHead(404).end();
     provider.fetches++;
     if (provider.fault) provider.fault(response);
     else response.end(JSON.stringify({ keys: provider.keys.map(({ jwk }) => jwk) }));
@@ -19,7 +23,7 @@ export async function startProvider() {
   onTestFinished(() => server.close().closeAllConnections());
 
   const settings = {
-    jwksUrl: `http://127.0.0.1:${server.address().port}/keys`,
+    jwksUrl: `http://127.0.0.1:${server.address().port}${path}`,
     issuer: 'https://login.example',
     audience: 'notes-app',
     groupTemplate: 'user-{sub}:*',
