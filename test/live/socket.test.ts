@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { openWire, syncHead } from '../fairness/wire.ts';
 import { apiClient } from '../support/api.ts';
 import { openEvents, withToken } from '../support/events.ts';
 import { messages } from '../support/messages.ts';
@@ -154,15 +155,20 @@ test('watches and requests count against the same rate limit, each for its own g
 });
 
 test('a server that stops closes its sockets with 1001, also one that does not answer, and takes no new one', async () => {
-  const server = await startTestServer(world.db, { SYNCLINE_UNREADY_SECONDS: '1', SYNCLINE_DRAIN_SECONDS: '600' });
+  const server = await startTestServer(world.db, { SYNCLINE_DRAIN_SECONDS: '600' });
   const { bearer } = await world.addTenant();
+  // A request whose body never comes keeps the server stopping until the late handshake has had its answer.
+  const [unfinished, late] = [await openWire(server), await openWire(server)];
+  await unfinished.write(syncHead({ bearer }, 'notes', 2));
   const sockets = await Promise.all(range(3).map(() => openSocket(server.url)));
   const [watching, deaf] = sockets;
   await Promise.all([watching.watch(1, 'notes', bearer), deaf.watch(1, 'notes', bearer)]);
   deaf.ws.pause();
 
   const stopped = server.stop();
-  await expect(openSocket(server.url)).rejects.toMatchObject({ status: 503 });
+  const refused = openSocket(server.url, { createConnection: () => late.socket.resume() });
+  await expect(refused).rejects.toMatchObject({ status: 503 });
+  unfinished.socket.destroy();
   await stopped;
   deaf.ws.resume();
   for (const { closed } of sockets) expect(await closed).toMatchObject({ code: 1001 });
