@@ -19,6 +19,8 @@ import { startDatabaseProxy } from '../support/proxy.ts';
 import { useServer } from '../support/server.ts';
 
 const world = useServer();
+// Even a busy machine starts a statement in this time. PostgreSQL ignores a cancel that comes before the start.
+const OVERDUE_MS = 2000;
 const waiters = () => listLockWaiters(world);
 
 postgresTest('a read whose caller hangs up is cancelled in the database', async () => {
@@ -57,7 +59,7 @@ postgresTest('a write whose caller hangs up stops trying, and those that share i
 
 postgresTest('a statement that is overdue is cancelled in the database', async () => {
   const sleeping = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'";
-  const overdue = world.db.withConnection(500, ({ script }) => script('SELECT pg_sleep(600)'));
+  const overdue = world.db.withConnection(OVERDUE_MS, ({ script }) => script('SELECT pg_sleep(600)'));
   await expect(overdue).rejects.toMatchObject({ status: 503, message: expect.stringContaining('not answered') });
   await expect.poll(() => world.sql(sleeping)).toHaveLength(0);
   await expect.poll(world.db.load).toMatchObject({ inUse: 0 });
@@ -69,7 +71,9 @@ async function loseCommit(poolSize) {
   onTestFinished(proxy.stop);
   const db = connectDatabase({ url: proxy.url, poolSize });
   const dropped = proxy.failBefore('commit', 'drop');
-  const outcome = db.withConnection(1000, ({ transaction }) => transaction(['BEGIN'], async () => {})).catch(String);
+  const outcome = db
+    .withConnection(OVERDUE_MS, ({ transaction }) => transaction(['BEGIN'], async () => {}))
+    .catch(String);
   await dropped;
   return { db, outcome };
 }
