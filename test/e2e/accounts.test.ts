@@ -112,7 +112,8 @@ test('two people with their own passphrases share a list, also offline and in tw
     { user: 'ada', access: 'manage' },
     { user: 'bob', access: 'write' },
   ];
-  expect(await ada('members', group)).toEqual(members);
+  // A listing gives what the device already knows if the server takes more than a moment.
+  await soon(() => ada('members', group)).toEqual(members);
 
   const reconnect = await phone.disconnect();
   await phone.tab.reload();
@@ -135,7 +136,7 @@ test('two people with their own passphrases share a list, also offline and in tw
   for (const list of [hers, alsoHers]) await shows(list, ['Apples', 'Bread', 'Coffee', 'Dates'], { error: undefined });
   expect(await ada('members', group, { cached: true })).toEqual([members[0]]);
   await shows(his, ['Apples', 'Bread'], { error: 'forbidden' });
-  expect(await offline('groups')).toEqual([]);
+  await soon(() => offline('groups')).toEqual([]);
 });
 
 test('a passkey unlocks a browser that holds nothing, and no longer once it is removed', async () => {

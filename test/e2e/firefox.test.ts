@@ -43,7 +43,10 @@ async function runCases(options, tokens) {
     await bob.close();
     const shared = await (await open('bob', { key })).open(group);
     await shared.sync();
-    return { notes: (await openRecords(shared)).list('notes'), members: await ada.members(group) };
+    // A listing gives what the device already knows if the server takes more than a moment.
+    let members = [];
+    while (members.length < 2) members = await ada.members(group);
+    return { notes: (await openRecords(shared)).list('notes'), members };
   }
 
   async function report(name, running) {

@@ -51,7 +51,9 @@ export async function startProgram(program, args, port, { stopSignal = 'SIGTERM'
       started.output += chunk;
     });
   }
-  const accepts = () => once(connect(port, '127.0.0.1').end().resume(), 'connect');
+  // The program may reset the connection after it has been made.
+  const probe = () => connect(port, '127.0.0.1').on('error', () => {});
+  const accepts = () => once(probe().end().resume(), 'connect');
   await vi.waitFor(() => child.exitCode ?? accepts(), { timeout: 120_000 }).catch(started.stop);
   if (child.exitCode !== null || child.signalCode !== null)
     throw new Error(`${program} did not start: ${started.output}`);

@@ -59,6 +59,8 @@ export async function picture(page, name, fullPage = true) {
 
 /** On a desktop and on a phone, where nothing may stick out. */
 export async function pictures(page, name, fullPage = true) {
+  // A page's words can be found before its style sheet has come.
+  await page.waitForLoadState();
   const desktop = page.viewportSize();
   await picture(page, name, fullPage);
   await page.setViewportSize({ width: 390, height: 844 });

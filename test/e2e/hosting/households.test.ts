@@ -13,6 +13,8 @@ const { open, openConsole } = useBrowser();
 async function choosePassword(page, password, repeated = password) {
   await page.getByLabel('Password', { exact: true }).fill(password);
   await page.getByLabel('Type it again').fill(repeated);
+  // The form shows before the script that ignores a second click has run.
+  await page.waitForLoadState();
   // A double click, whose second click comes while the first is being answered.
   await page.getByRole('button', { name: 'Set password' }).evaluate((button) => {
     button.click();

@@ -56,7 +56,9 @@ test("another device's edits leave the caret where it is, and undo takes back on
   const { laptop, phone } = await twoDevices('Trip', 'one three');
   await laptop.locator('.cm-content').press('Control+Home');
   await laptop.keyboard.press('Control+ArrowRight');
-  await typeAt(phone, 'Control+Home', 'zero ');
+  await typeAt(phone, 'Control+Home', '');
+  // A pause between two keys would make two steps to undo.
+  await phone.keyboard.insertText('zero ');
   await soon(() => textOf(laptop)).toBe('zero one three');
   await laptop.keyboard.type(' two');
   await soon(() => textOf(phone)).toBe('zero one two three');
@@ -133,6 +135,9 @@ test('the status tells a refusal, a failing server and a silent one apart, for a
     [fail, /^The server has a problem \(500\) · 1 change saved here$/],
     [() => {}, /^The server does not answer · 1 change saved here$/],
   ]) {
+    // A key that comes ten seconds after the note's last change of date would save a new date, as a second change.
+    await page.locator('#title').press('s');
+    await synced(page);
     await page.route('**/sync', answer);
     await typeAt(page, 'Control+End', '!');
     await soon(() => syncState(page)).toMatch(state);

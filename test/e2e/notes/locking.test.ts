@@ -103,6 +103,8 @@ test('the app asks for a recovery code until one is saved, and that one replaces
   await laptop.reload();
   await unlock(laptop);
   await submit(laptop, { Name: 'Home' }, 'Create notebook');
+  // The app goes to the notebook once its name is saved, which closes any note.
+  await synced(laptop);
   await addNote(laptop, 'Secret');
   await laptop.reload();
   await soon(() => notices(laptop)).toEqual(asking);

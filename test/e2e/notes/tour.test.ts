@@ -131,6 +131,8 @@ test.each(Object.keys(BROWSERS))('in %s, each page works by keyboard and is legi
   await press('I have saved it');
   await check('first', 'Your first notebook');
   await enter('Name', 'Home');
+  // The app goes to the notebook once its name is saved, which closes any note.
+  await shows('Synced');
 
   await press('New note');
   await enter('Title', TITLE);

@@ -31,8 +31,11 @@ async function beginSync({ url, bearer }) {
   return outgoing;
 }
 
-const isListening = (url) =>
-  once(connect(new URL(url).port, '127.0.0.1').end().resume(), 'connect').then(Boolean, () => false);
+function isListening(url) {
+  // A port that closes resets the connections that it has not yet accepted.
+  const probe = connect(new URL(url).port, '127.0.0.1').on('error', () => {});
+  return once(probe.end().resume(), 'connect').then(Boolean, () => false);
+}
 
 postgresTest(
   'on SIGTERM, an upload and a slow download finish, streams and sockets close, and idle connections are let go',
