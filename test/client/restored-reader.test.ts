@@ -224,6 +224,23 @@ describe('as a member who reads', () => {
     expect(await synced(phone.open(group))).toEqual(['lost']);
   });
 
+  test('they upload them when a page is carried, if they have heard outside a sync that they may write', async () => {
+    const { ada, bob, group, reader } = await restored();
+    const phone = await ada.openAgain();
+    const writer = await phone.open(group);
+    // A watch carries no page for a group's first message.
+    await write(writer, 'first');
+    await writer.sync();
+    await startWatching(reader);
+    await phone.setAccess(group, 'bob', 'write');
+    await bob.members(group);
+    expect(reader.status.access).toBe('write');
+
+    await write(writer, 'carried');
+    // The timeout is below the interval at which a live replica syncs unprompted.
+    await expect.poll(() => synced(writer), { timeout: 20_000 }).toEqual(['lost', 'first', 'carried']);
+  });
+
   test('they can leave', async () => {
     const { ada, bob, group } = await restored();
     await bob.leave(group);
