@@ -1,10 +1,11 @@
 /** Accounts, invitations and members, on a server that behaves. */
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { generateKey, memoryStore, openAccount, openRecords } from '../../src/client/index.ts';
+import { MOMENT_MS } from '../../src/client/keys/latest.ts';
 import { openWithAll, recordingNetwork } from './eavesdropper.ts';
 import { loseReply, watchedNetwork } from './network.ts';
 import { newStores, usePeople } from './people.ts';
-import { noNetwork, synced, testReplica, texts, useQuickPassphrases, write } from './replicas.ts';
+import { HOUR_MS, noNetwork, synced, testReplica, texts, useQuickPassphrases, write } from './replicas.ts';
 
 const newTenant = usePeople();
 useQuickPassphrases();
@@ -287,6 +288,11 @@ describe('members', () => {
     const { household, api } = await newTenant();
     const { bob, cy, group } = await household({ bob: 'read', cy: 'write' });
     await api.request('DELETE', '/v1/users/ada');
+    // This listing takes several requests and a rotation, and after a moment the device would give its cached one.
+    const wait = setTimeout;
+    vi.spyOn(globalThis, 'setTimeout').mockImplementation((run, ms, ...rest) =>
+      wait(run, ms === MOMENT_MS ? HOUR_MS : ms, ...rest),
+    );
     expect(await bob.groups()).toEqual([{ group, access: 'manage' }]);
     await bob.remove(group, 'cy');
     await say(bob, group, 'mine now');

@@ -301,7 +301,8 @@ describe('invariant 13: autoCompact', () => {
 
   test('follows a state that shrinks, and leaves one alone that is all live', async () => {
     const group = tenant.newGroup();
-    const one = await device(group);
+    // Records that a background save has moved into pages still count once erased. This store has no chunks to save to.
+    const one = await device(group, { store: { ...memoryStore(), chunks: undefined } });
     await one.batch((batch) => numbered(20).map((id) => batch.set('c', id, { text: noise(40_000) })));
     await one.sync();
     const isSnapshot = ({ content }) => splitMessage(content).header.snapshot === true;

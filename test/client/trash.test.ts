@@ -149,9 +149,12 @@ describe('the trash', () => {
     const { a, b } = await withNote({}, { trashDays: 1500 / DAY_MS });
     const sizes = [];
     b.deleted('c').subscribe(() => sizes.push(b.deleted('c').get().length));
+    // Time stands still until both devices have the deletion, or a slow sync would bring it already expired.
+    const clock = vi.spyOn(Date, 'now').mockReturnValue(Date.now());
     await a.delete('c', 'n');
     await a.sync();
     await b.sync();
+    clock.mockRestore();
     await expect.poll(() => sizes, { timeout: 10_000 }).toEqual([1, 0]);
     await a.restore('c', 'n');
     expect([a.list('c'), a.errors]).toEqual([[], ['edit-lost']]);
