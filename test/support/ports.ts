@@ -1,9 +1,16 @@
+import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 
+// A port is bound some time after it is chosen, so each worker takes them in turn from a range of its own.
+const PORTS_PER_WORKER = 2500;
+// Browsers and `fetch` refuse port 10080.
+const FIRST_PORT = 10_100 + PORTS_PER_WORKER * (Number(process.env.VITEST_POOL_ID ?? 0) % 8);
+let turn = randomInt(PORTS_PER_WORKER);
+
 /** Below the range that the kernel hands out, so that nothing else takes it while a server restarts. */
 export async function freePort() {
-  const port = 10_000 + Math.floor(Math.random() * 20_000);
+  const port = FIRST_PORT + (turn++ % PORTS_PER_WORKER);
   const server = createServer().listen(port, '127.0.0.1');
   try {
     await once(server, 'listening');

@@ -6,6 +6,7 @@ import { listen } from '../../src/server/listen.ts';
 import { createTenant, requireTenant } from '../../src/tenants/tenants.ts';
 import { apiClient } from './api.ts';
 import { createTestDatabase } from './database.ts';
+import { freePort } from './ports.ts';
 
 export const ADMIN_TOKEN = 'the-admin-token-of-the-test-suite';
 
@@ -47,7 +48,9 @@ export function useServer(settings = {}) {
   let [database, server] = [];
   beforeAll(async () => {
     database = await createTestDatabase();
-    server = await startTestServer(database.db, settings);
+    const SYNCLINE_PORT = String(await freePort());
+    const start = () => startTestServer(database.db, { ...settings, SYNCLINE_PORT });
+    server = await start();
     Object.assign(world, {
       databaseUrl: database.url,
       db: database.db,
@@ -58,7 +61,7 @@ export function useServer(settings = {}) {
       /** The server then remembers nothing, as after a restore from backup. */
       async restart() {
         await server.stop();
-        server = await startTestServer(database.db, { ...settings, SYNCLINE_PORT: new URL(server.url).port });
+        server = await start();
       },
       addTenant: (tenantSettings) => addTenant(database.db, server.url, tenantSettings),
     });
