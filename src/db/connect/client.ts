@@ -94,7 +94,7 @@ export class Client extends driver.Client {
       request.writeInt32BE(word, index * 4);
     const { host, port } = this;
     const socket = connect(host.startsWith('/') ? { path: `${host}/.s.PGSQL.${port}` } : { host, port });
-    // Best effort: if this is lost, the statement's own timeout ends it.
+    // If this is lost, a write ends at its own timeout, and a plain read runs to its end.
     socket.on('error', () => {}).setTimeout(SETTINGS.connectionTimeoutMillis, () => socket.destroy());
     socket.unref().resume().write(request);
   }
