@@ -3,10 +3,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { generateKey, memoryStore } from '../../src/client/index.ts';
 import { FRESH_MS } from '../../src/tenants/brief-cache.ts';
+import { trueTime, useServerClock } from '../support/clock.ts';
 import { device, listed, noise, syncAll } from './devices.ts';
 import { answer, loseReply } from './network.ts';
 import { splitMessage, writesIn } from './replay.ts';
-import { allMessages, asleep, noNetwork, numbered, texts, write } from './replicas.ts';
+import { allMessages, asleep, DAY_MS, noNetwork, numbered, texts, write } from './replicas.ts';
 import { useTenant } from './tenant.ts';
 
 const tenant = useTenant();
@@ -299,16 +300,41 @@ describe('invariant 13: autoCompact', () => {
     expect([(await group.stored()).length, await listed(group)]).toEqual([2, one.list('c')]);
   });
 
-  test('follows a state that shrinks, and leaves one alone that is all live', async () => {
+  /** Twenty large notes that the device has saved in pages. `isCompactedAfter` opens it again some days on, and syncs. */
+  async function withLargeNotes() {
     const group = tenant.newGroup();
-    // Records that a background save has moved into pages still count once erased. This store has no chunks to save to.
-    const one = await device(group, { store: { ...memoryStore(), chunks: undefined } });
-    await one.batch((batch) => numbered(20).map((id) => batch.set('c', id, { text: noise(40_000) })));
-    await one.sync();
-    const isSnapshot = ({ content }) => splitMessage(content).header.snapshot === true;
-    expect((await group.stored()).some(isSnapshot)).toBe(false);
-    await one.batch((batch) => numbered(19).map((id) => batch.erase('c', id)));
-    await one.sync();
-    expect((await group.stored()).map(isSnapshot)).toEqual([true]);
+    const store = memoryStore();
+    const moveClock = useServerClock();
+    async function use(work) {
+      const one = await device(group, { store, now: trueTime });
+      await one.batch(work);
+      await one.sync();
+      await one.replica.close();
+      expect(one.replica.errors).toEqual([]);
+    }
+    await use((batch) => numbered(20).map((id) => batch.set('c', id, { text: noise(40_000) })));
+    async function isCompactedAfter(days) {
+      moveClock(days * DAY_MS);
+      await use(() => {});
+      return (await group.stored()).every(({ content }) => splitMessage(content).header.snapshot === true);
+    }
+    return { use, isCompactedAfter };
+  }
+
+  test.each([
+    ['erased', 1, (batch, id) => batch.erase('c', id)],
+    ['overwritten', 1, (batch, id) => batch.set('c', id, { text: '' })],
+    ['deleted', 31, (batch, id) => batch.delete('c', id)],
+  ])('follows a state that shrinks, as records are %s', async (_, days, shrink) => {
+    const { use, isCompactedAfter } = await withLargeNotes();
+    await use((batch) => numbered(19).map((id) => shrink(batch, id)));
+    expect(await isCompactedAfter(days)).toBe(true);
+  });
+
+  test('leaves a log alone whose records are live or can be restored', async () => {
+    const { use, isCompactedAfter } = await withLargeNotes();
+    expect(await isCompactedAfter(2)).toBe(false);
+    await use((batch) => numbered(19).map((id) => batch.delete('c', id)));
+    expect(await isCompactedAfter(29)).toBe(false);
   });
 });

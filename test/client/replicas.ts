@@ -2,6 +2,7 @@ import { beforeEach, expect, onTestFinished, vi } from 'vitest';
 import { memoryStore, openReplica } from '../../src/client/index.ts';
 
 export const HOUR_MS = 3_600_000;
+export const DAY_MS = 24 * HOUR_MS;
 
 /** A replica that is closed after the test, and collects what it reports in `errors`. */
 export async function testReplica(options) {

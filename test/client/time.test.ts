@@ -4,11 +4,10 @@ import { generateKey, memoryStore, openRecords } from '../../src/client/index.ts
 import { trueTime, useServerClock } from '../support/clock.ts';
 import { device, listed, syncAll } from './devices.ts';
 import { loseReply, noUploadsAfterRefusal, watchedNetwork } from './network.ts';
-import { allMessages, HOUR_MS, numbered, synced, texts, write } from './replicas.ts';
+import { allMessages, DAY_MS, HOUR_MS, numbered, synced, texts, write } from './replicas.ts';
 import { useTenant } from './tenant.ts';
 
 const tenant = useTenant();
-const DAY_MS = 24 * HOUR_MS;
 const ahead = (ms) => () => trueTime() + ms;
 
 describe('a clock that is ahead', () => {

@@ -8,11 +8,10 @@ import { device, listed, noise, syncAll } from './devices.ts';
 import { editor, savedText } from './editors.ts';
 import { answer } from './network.ts';
 import { splitMessage, splitPage } from './replay.ts';
-import { HOUR_MS, noNetwork, numbered, offlineReplica, write } from './replicas.ts';
+import { DAY_MS, noNetwork, numbered, offlineReplica, write } from './replicas.ts';
 import { useTenant } from './tenant.ts';
 
 const tenant = useTenant();
-const DAY_MS = 24 * HOUR_MS;
 const trashOf = (records) =>
   records
     .deleted('c')

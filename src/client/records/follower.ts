@@ -87,14 +87,6 @@ export class Follower {
     return this.#progress.abandonments.size > 0;
   }
 
-  /** About what a snapshot would take. */
-  async stateBytes(): Promise<number> {
-    const { table } = this;
-    return table
-      .pages()
-      .reduce((sum, { bytes }) => sum + bytes.length, await table.foldChanged(this.#owner.textMerging()));
-  }
-
   async open(): Promise<void> {
     const { journal, inbox } = this.#log;
     await journal.refresh();

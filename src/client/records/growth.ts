@@ -1,6 +1,10 @@
 import { KiB } from '../../protocol/limits.ts';
-import type { Ledger } from '../log/ledger.ts';
+import type { Log } from '../log/log.ts';
 import type { Follower } from './follower.ts';
+import { emptyTrash } from './snapshot.ts';
+import type { Table } from './table.ts';
+import type { TextMerging } from './text.ts';
+import { DAY_MS } from './trash.ts';
 
 const MOST_TIMES_THE_STATE = 1.5;
 const SLACK_BYTES = 32 * KiB;
@@ -10,12 +14,38 @@ const MESSAGE_BYTES = 1500;
 const SLACK_MESSAGES = 250;
 
 /** Whether the part of the log that a compaction would fold has outgrown the records, in bytes or in messages. */
-export async function hasOutgrown(ledger: Ledger, follower: Follower): Promise<boolean> {
+export async function hasOutgrown(
+  { journal, clock }: Log,
+  follower: Follower,
+  merging: TextMerging | undefined,
+): Promise<boolean> {
   // The parts of an abandoned batch may fill the quota.
   if (follower.hasAbandonment) return true;
+  const { ledger } = journal;
   let { count, bytes } = ledger;
   for (const [timestamp, size] of follower.pending())
     if (!ledger.unsent.has(timestamp)) [count, bytes] = [count - 1, bytes - size];
   const excess = Math.max(bytes - SLACK_BYTES, (count - SLACK_MESSAGES) * MESSAGE_BYTES);
-  return excess > 0 && excess > MOST_TIMES_THE_STATE * (await follower.stateBytes());
+  if (excess <= 0) return false;
+  async function hasOutgrownTable(table: Table): Promise<boolean> {
+    const changedBytes = await table.foldChanged(merging);
+    return excess > MOST_TIMES_THE_STATE * table.pages().reduce((sum, { bytes }) => sum + bytes.length, changedBytes);
+  }
+  if (await hasOutgrownTable(follower.table)) return true;
+
+  // The pages still hold what was since erased, overwritten or expired. Writing them without it is slow, so it is done daily.
+  const now = clock.now();
+  const { measuredAt } = ledger.facts;
+  if (measuredAt && Math.abs(now - measuredAt) < DAY_MS) return false;
+  await journal.commit(() => ({ measuredAt: now }));
+  // A new device is busy enough with its first sync.
+  return measuredAt !== undefined && hasOutgrownTable(await asSnapshot(follower.table, now));
+}
+
+async function asSnapshot(table: Table, now: number): Promise<Table> {
+  const copy = table.copy();
+  await emptyTrash(copy, now);
+  await copy.flush();
+  table.release();
+  return copy;
 }

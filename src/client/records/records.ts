@@ -14,10 +14,10 @@ import { encodeBatch, joinLists } from './parts.ts';
 import { createQueries } from './queries.ts';
 import { selection } from './selection.ts';
 import { totals, totalsPlanOf } from './totals.ts';
+import { DAY_MS } from './trash.ts';
 import type { Batch, Records, RecordsOptions, SchemaOf, TotalsOptions, Untyped } from './types.ts';
 import { type Edit, sorted, View } from './view.ts';
 
-const DAY_MS = 86_400_000;
 const MAX_TRASH_DAYS = 36_500;
 
 /** What `syncline/yjs` and undo need of records. */
@@ -116,7 +116,7 @@ export async function openRecords<Schema extends SchemaOf<Schema> = Untyped>(
       if (hasSucceeded) await follower.afterSync();
       reportLost(await lostEdits.afterSync(hasSucceeded));
     },
-    wantsCompaction: async () => autoCompact && hasOutgrown(log.journal.ledger, follower),
+    wantsCompaction: async () => autoCompact && hasOutgrown(log, follower, model.text),
     close: (isWiped) => follower.close(isWiped),
   });
 

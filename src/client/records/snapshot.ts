@@ -44,7 +44,7 @@ export async function takeSnapshot(
 }
 
 /** Drops what has expired by `now`, and returns from how many rows. */
-async function emptyTrash(table: Table, now: number): Promise<number> {
+export async function emptyTrash(table: Table, now: number): Promise<number> {
   const pacer = new Pacer();
   let emptied = 0;
   for (const collection of table.collections.values()) {

@@ -6,6 +6,8 @@ import { newestOf } from '../log/ledger.ts';
 import { type Fields, fieldsAfter, type RecordKey, type Write } from './format.ts';
 import { type Deletion, dropBefore, EMPTIED, type Row, sinceOfWrite } from './row.ts';
 
+export const DAY_MS = 86_400_000;
+
 /** What one restore would bring back. */
 export interface Trashed extends Deletion {
   /** The deletion that would stay, or ''. Those in between were made apart from the last, of the same content. */
