@@ -76,7 +76,8 @@ export function createDevice<Given extends Model>(
 export function unsavedFacts({ journal, clock, http }: Device): Facts | undefined {
   const { facts } = journal.ledger;
   const account = facts.account === undefined ? http.account : undefined;
-  const [correction, lineage] = [clock.unsavedCorrection(), http.lineage.unsaved];
+  const correction = clock.unsavedCorrection();
+  const lineage = http.lineage.unsaved;
   return account || correction || lineage !== undefined ? { account, lineage, clock: correction } : undefined;
 }
 

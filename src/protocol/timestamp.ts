@@ -82,7 +82,8 @@ export function timestampAtOrBelow(text: string): string | undefined {
 
 /** Finds by binary search the greatest value in 0…`high` for which `fits` is true. It must be true for 0. */
 function greatest(high: number, fits: (value: number) => boolean): number {
-  let [low, limit] = [0, high];
+  let low = 0;
+  let limit = high;
   while (low < limit) {
     const middle = Math.ceil((low + limit) / 2);
     if (fits(middle)) low = middle;

@@ -31,7 +31,8 @@ import { UserKeys } from './user-keys.ts';
 export async function openAccount(options: AccountOptions): Promise<Account> {
   const { replica: own, user, given, storeFor, endsWithProgram } = await openHome(options);
   const home = internalsOfOwn(own);
-  const [keys, replicas] = [new UserKeys(home.device.keychain), new OpenReplicas()];
+  const keys = new UserKeys(home.device.keychain);
+  const replicas = new OpenReplicas();
   const refresh = (signal?: AbortSignal) => home.scheduler.take(settleAccount, signal);
   const membership = { find: keys.find, renew: keys.renew, refresh, isLockedOut: () => own.status.lockedOut };
   const directory = new Directory({
@@ -115,7 +116,8 @@ export async function openAccount(options: AccountOptions): Promise<Account> {
       return own.status.lockedOut;
     },
     async create() {
-      const [first, nonce] = [await founder(), toBase64(newSeed())];
+      const first = await founder();
+      const nonce = toBase64(newSeed());
       const group = await nameAfter(first.slot.id, nonce);
       return listed(replicas.get(group, () => start(group, (task) => found(task, first, nonce))));
     },

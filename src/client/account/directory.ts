@@ -97,11 +97,14 @@ export class Directory {
       if (listing.keyringTag !== (await home.device.keychain.stored())?.tag)
         listing = await settleAccount().catch(unlessRefused).then(read);
       const { listed = [], held = [] } = this.saved;
-      const [before, now] = [byGroup(listed), byGroup(listing.groups)];
+      const before = byGroup(listed);
+      const now = byGroup(listing.groups);
       const putOff = new Map<string, Listed[number]>();
-      let [hasSettled, rotations] = [false, 0];
+      let hasSettled = false;
+      let rotations = 0;
       for (const group of held) {
-        const [was, is] = [before.get(group), now.get(group)];
+        const was = before.get(group);
+        const is = now.get(group);
         if (JSON.stringify(was) === JSON.stringify(is)) continue;
         // It is saved as it was, so the next listing takes it up. A write makes its own group's rotation first.
         if (was && was.keyringTag === is?.keyringTag && ++rotations > MOST_ROTATIONS) putOff.set(group, was);

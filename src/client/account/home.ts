@@ -44,7 +44,8 @@ export async function openHome(options: AccountOptions) {
 
   const place = { ...given, group: ACCOUNT_NAME, groupUrl: `${given.base}/account` };
   const store = stores || endsWithProgram ? storeFor(STORE_NAME) : await openDefaultStore(place);
-  let [opening, user] = [undefined as Task | undefined, ''];
+  let opening: Task | undefined;
+  let user = '';
   const role = { certify: certifier(async () => (await readListing(opening as Task)).user) };
   const findKeys = async (task: Task) => {
     opening = task;

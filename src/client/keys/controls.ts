@@ -122,7 +122,8 @@ export function keyControls(
     },
     async addUnlock(given) {
       const { key, label, ...options } = Object(given) as typeof given;
-      const [recovery, secret] = [await readUpgrade('addUnlock', options), await readKey(crypto, key)];
+      const recovery = await readUpgrade('addUnlock', options);
+      const secret = await readKey(crypto, key);
       checkArgument(!secret.opensOnly, 'key must be a new one, and not a kept replica.key.');
       checkArgument(isName(label), 'label must be text of 1 to 200 characters.');
       return afterSync(async (task) => {

@@ -53,7 +53,8 @@ export async function newSecret(
   secret: GroupKey | Password,
   fields?: Pick<Slot, 'kind' | 'label'>,
 ): Promise<Newcomer> {
-  const [seed, salt] = [newSeed(), toBase64(context.crypto.getRandomValues(new Uint8Array(SALT_BYTES)))];
+  const seed = newSeed();
+  const salt = toBase64(context.crypto.getRandomValues(new Uint8Array(SALT_BYTES)));
   const box = await lockSeed(context, isPassword(secret) ? await secret.stretch(salt) : secret, seed);
   const identity = await identityOf(seed);
   return {

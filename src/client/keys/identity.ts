@@ -51,7 +51,8 @@ export async function identityOf(seed: Uint8Array): Promise<Identity> {
     async unwrap(wrapped, group) {
       try {
         const bytes = fromBase64(wrapped);
-        const [encapsulated, box] = [bytes.slice(0, ENCAPSULATED_BYTES), bytes.slice(ENCAPSULATED_BYTES)];
+        const encapsulated = bytes.slice(0, ENCAPSULATED_BYTES);
+        const box = bytes.slice(ENCAPSULATED_BYTES);
         return await suite.Open(wrapping, encapsulated, box, wrapInfo(group));
       } catch {
         return undefined;

@@ -129,7 +129,8 @@ export class Keychain implements Cipher {
 
   /** The stored keyring, or one that follows it and has yet to be mended. */
   async latest(): Promise<Keyring | undefined> {
-    const [stored, held] = [await this.stored(), this.opened?.keyring];
+    const stored = await this.stored();
+    const held = this.opened?.keyring;
     return held?.chain && supersedes(held, stored) ? held : stored;
   }
 

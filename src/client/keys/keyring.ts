@@ -61,7 +61,8 @@ export async function readKeyring(
   text: string,
   ...trusted: (Keyring | undefined)[] | ['all']
 ): Promise<Keyring> {
-  const [header, bytes] = [headerOf(text), fromBase64(text)];
+  const header = headerOf(text);
+  const bytes = fromBase64(text);
   const heads =
     trusted[0] === 'all' ? 'all' : (trusted as Keyring[]).flatMap((keyring) => keyring?.chain?.head.id ?? []);
   const chain = header.v === 1 ? undefined : await readChain(fromUtf8(bytes), group, heads).catch(explain);

@@ -66,7 +66,8 @@ export async function addSecret(task: Task, { secret, label, recovery }: NewSecr
   const { settings, keychain } = task;
   const added = await newSecret(settings, secret, label === undefined ? undefined : { kind: 'unlock', label });
   const { id, kind } = added.slot;
-  const [before, password] = [keychain.passwords, isPassword(secret) ? [secret] : []];
+  const before = keychain.passwords;
+  const password = isPassword(secret) ? [secret] : [];
   const replace: Decide = (slots) => {
     const replaced = slots.filter((slot) => slot.kind === kind && kind !== 'unlock');
     return findSlot(slots, id) ? undefined : { add: [added], remove: replaced.map((slot) => slot.id) };

@@ -54,7 +54,8 @@ const importText = (crypto: WebCrypto, text: string) =>
   subtleOf(crypto).importKey('raw', utf8(text), 'PBKDF2', false, ['deriveBits']);
 
 async function passwordOf(crypto: WebCrypto, slot: Password['slot'], text: string): Promise<Password> {
-  const [material, keys] = [await importText(crypto, text), new Map<string, GroupKey>()];
+  const material = await importText(crypto, text);
+  const keys = new Map<string, GroupKey>();
   return {
     slot,
     isLongEnough: [...text].length >= MIN_PASSPHRASE_LENGTH,

@@ -27,7 +27,8 @@ export async function upgrade(
   for (const password of passwords) if (!(await isCurrent(password))) throw lostSlot(keychain.role);
   const passphrase = passwords.find(({ slot }) => slot === 'passphrase');
   const recovery = typed ?? passwords.find(({ slot }) => slot === 'recovery');
-  const [add, replaced] = [added ? [added] : [], added?.slot.kind];
+  const add = added ? [added] : [];
+  const replaced = added?.slot.kind;
 
   if (own?.header.v === 1 && own.header.recovery && replaced !== 'recovery') {
     if (!recovery) throw recoveryCodeNeeded();

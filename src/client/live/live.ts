@@ -32,7 +32,8 @@ export interface LiveTask extends Task {
 /** Runs until the task's signal is aborted. */
 export async function keepLive(task: LiveTask): Promise<void> {
   const { journal, clock, tracker, work, signal } = task;
-  const [retrySync, retryFeed] = [new Wakeup(), new Wakeup()];
+  const retrySync = new Wakeup();
+  const retryFeed = new Wakeup();
   const pace = new Pace();
   let announced: GroupSummary | undefined;
   let carried: CarriedPage[] = [];
@@ -74,7 +75,8 @@ export async function keepLive(task: LiveTask): Promise<void> {
       await sleep(OTHER_TAB_MS, signal);
       work.clear();
     }
-    const [summary, pages] = [announced, carried];
+    const summary = announced;
+    const pages = carried;
     [announced, carried] = [undefined, []];
     if (tracker.hasWork || !summary) return false;
     return isHeld(journal.ledger, summary) || (pages.length > 0 && task.receive(pages, summary));

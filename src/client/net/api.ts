@@ -140,7 +140,8 @@ export async function startCompaction(task: Task, cursor: string) {
   const path = `compactions/${encodeURIComponent(id)}`;
   return {
     async send(messages: Message[]): Promise<void> {
-      const [body, headers] = [encodeMessages(messages), { 'content-type': PROTOBUF_TYPE }];
+      const body = encodeMessages(messages);
+      const headers = { 'content-type': PROTOBUF_TYPE };
       const call = { method: 'POST', path: `${path}/messages`, type: 'application/json', body, headers } as const;
       await readReply(task, call, MAX_SMALL_REPLY_BYTES);
     },

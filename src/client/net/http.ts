@@ -90,7 +90,8 @@ export class Http {
     };
     try {
       const token = await withTimeout(timeoutMs, credential.token());
-      const [sentAt, lineage] = [clock.now(), this.lineage.current];
+      const sentAt = clock.now();
+      const lineage = this.lineage.current;
       const response = await withTimeout(
         timeoutMs + (body?.length ?? 0) / SLOW_UPLOAD_BYTES_PER_MS,
         fetch(path ? `${groupUrl}/${path}` : groupUrl, {
@@ -132,7 +133,8 @@ export class Http {
 
   #learn(headers: Headers, namedLineage: string): void {
     const { facts, tracker } = this.#parts;
-    const [account, lineage] = [headers.get(ACCOUNT_HEADER), headers.get(LINEAGE_HEADER)];
+    const account = headers.get(ACCOUNT_HEADER);
+    const lineage = headers.get(LINEAGE_HEADER);
     this.account = account ?? this.account;
     if (account === null || account !== (facts.account ?? account)) return;
     tracker.update({ access: ACCESS_LEVELS.find((level) => level === headers.get(ACCESS_HEADER)) });

@@ -20,7 +20,8 @@ export function backoffMs(earlierFailures: number): number {
 /** Waits before the next try, and shows why in the status. `wakeup` ends the backoff, but not a `Retry-After`. */
 export async function waitOut(task: Task, error: SynclineError, earlierFailures: number, wakeup?: Wakeup) {
   const { tracker, settings, signal } = task;
-  const [asked, backoff] = [error.retryAfterMs ?? 0, backoffMs(earlierFailures)];
+  const asked = error.retryAfterMs ?? 0;
+  const backoff = backoffMs(earlierFailures);
   tracker.showWait(error, Math.ceil(settings.now() + asked + backoff));
   try {
     await sleep(asked, signal);

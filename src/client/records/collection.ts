@@ -142,10 +142,12 @@ export class Collection {
   #find(id: string): Place {
     if (this.pages.length === 0) return NOWHERE;
     if (this.#indexedPages < this.pages.length) this.#extendIndex();
-    const [hash, index] = [hashId(id), this.#index];
+    const hash = hashId(id);
+    const index = this.#index;
     for (let slot = hash & (index.length - 1); index[slot]; slot = (slot + 1) & (index.length - 1)) {
       const place = (index[slot] as number) - 1;
-      const [page, row] = [this.#pageAt(place) as Page, place % MAX_PAGE_ROWS];
+      const page = this.#pageAt(place) as Page;
+      const row = place % MAX_PAGE_ROWS;
       if (page.hashAt(row) === hash && page.ids[row] === id) return place;
     }
     return NOWHERE;

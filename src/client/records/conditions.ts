@@ -121,7 +121,9 @@ export function planOf(options: QueryOptions) {
   refuseUnknown('query', unknown);
   for (const [name, count] of Object.entries({ offset, limit }))
     checkArgument(count === undefined || (Number.isInteger(count) && count >= 0), `${name} must be a whole number.`);
-  const [filter, keys, compareValues] = [filterOf(where), [orderBy].flat().map(sortKeyOf), comparisonFor(locale)];
+  const filter = filterOf(where);
+  const keys = [orderBy].flat().map(sortKeyOf);
+  const compareValues = comparisonFor(locale);
   const direction = descending ? -1 : 1;
   function order(a: Sortable, b: Sortable): number {
     for (let at = 0; at < keys.length; at++) {

@@ -85,7 +85,8 @@ export async function headersOf(cipher: Cipher, messages: readonly Message[]): P
 /** Maps each message that is one of several parts to all the parts of its batch that are among `messages`. */
 export async function findBatches(cipher: Cipher, messages: readonly Message[]): Promise<Map<Message, Message[]>> {
   const headers = await headersOf(cipher, messages);
-  const [byId, byMessage] = [new Map<string, Message[]>(), new Map<Message, Message[]>()];
+  const byId = new Map<string, Message[]>();
+  const byMessage = new Map<Message, Message[]>();
   for (const message of messages) {
     const id = headers.get(message.timestamp)?.batch;
     if (id === undefined) continue;

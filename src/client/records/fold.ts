@@ -88,8 +88,11 @@ export class Fold {
 
   /** It works on a copy, since a snapshot takes many tasks, and may turn out to be malformed. */
   async #addSnapshot(unit: Unit): Promise<Changed[]> {
-    const [table, pacer, changes] = [this.table.copy(), new Pacer(this.#signal), [] as Changed[]];
-    const [log, name] = [this.#log, unit.parts.join()];
+    const table = this.table.copy();
+    const pacer = new Pacer(this.#signal);
+    const changes: Changed[] = [];
+    const log = this.#log;
+    const name = unit.parts.join();
     let merged = 0;
     for await (const { page, read } of readSnapshot(unit)) {
       await pacer.pause();

@@ -161,7 +161,8 @@ export class Follower {
   }
 
   async #reload({ isSame = false } = {}): Promise<void> {
-    const [before, progress] = [this.table, await this.#load()];
+    const before = this.table;
+    const progress = await this.#load();
     const after = progress.fold.table;
     // What has been loaded ahead of its delivery changes nothing when it comes, so it is announced now.
     const changes = isSame && !progress.wasAhead ? [] : (await before.unlike(after)).concat(await after.unlike(before));

@@ -30,7 +30,8 @@ class ListSplitter {
   #isEscaped = false;
 
   push(bytes: Uint8Array): void {
-    let [start, at] = [0, 0];
+    let start = 0;
+    let at = 0;
     for (; at < bytes.length && !this.hasEnded; at++) {
       const byte = bytes[at];
       if (this.#isInText) {
@@ -66,7 +67,8 @@ class ListSplitter {
 }
 
 export async function readGzippedSnapshot(gzipped: Uint8Array): Promise<Write[]> {
-  const [list, pacer] = [new ListSplitter(), new Pacer()];
+  const list = new ListSplitter();
+  const pacer = new Pacer();
   let size = 0;
   const gunzip = new Gunzip((bytes) => {
     size += bytes.length;

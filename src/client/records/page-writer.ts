@@ -71,7 +71,8 @@ function stepsOf(row: Row, index: number, columns: Columns): Step[] {
   const steps: Step[] = [];
   const later = new Set<string>();
   for (const { at, since, set, unset } of [...layers].reverse()) {
-    const [shown, hidden] = [[] as number[], [] as [string, Json][]];
+    const shown: number[] = [];
+    const hidden: [string, Json][] = [];
     const shows = setAt !== '' && setAt >= from && since >= from;
     for (const field in set) {
       const value = set[field] as Json;
@@ -104,7 +105,8 @@ function writePage(collection: string, entries: readonly Entry[]): Page {
   const columns: Columns = new Map();
   const history = entries.map(([, row], index) => stepsOf(row, index, columns));
   const hidden = history.flatMap((steps, index) => (steps.some(([, , shown]) => shown?.length) ? [] : index));
-  const [texts, updates] = [[] as TextEntry[], [] as Uint8Array[]];
+  const texts: TextEntry[] = [];
+  const updates: Uint8Array[] = [];
   for (const [index, [, row]] of entries.entries()) {
     for (const text of row.texts ?? []) {
       texts.push([index, text.since, text.field, text.whole().edits, text.updates.map(({ length }) => length)]);

@@ -167,7 +167,8 @@ export class Page {
     const { fields } = this.#head;
     demand(ids.length === length && new Set(ids).size === length && new Set(fields).size === fields.length);
     for (const [number, name] of fields.entries()) demand(typeof name === 'string' && this.#field(number));
-    const [writes, withTrash] = [[] as Write[], [] as number[]];
+    const writes: Write[] = [];
+    const withTrash: number[] = [];
     ids.forEach((id, row) => {
       demand(typeof id === 'string' && hashId(id) === this.hashAt(row));
       const merged = emptyRow();
@@ -183,7 +184,8 @@ export class Page {
         addWrite(merged, END_OF_TIME, write);
       }
       // One device reads the columns as they are, and another merges the history into what it has.
-      const [shown, expected] = [this.fieldsAt(row), fieldsOf(merged) ?? {}];
+      const shown = this.fieldsAt(row);
+      const expected = fieldsOf(merged) ?? {};
       demand(areSame(expected, shown) && (shown === undefined) === (Object.keys(expected).length === 0));
       if (holdsTrash(merged)) withTrash.push(row);
     });

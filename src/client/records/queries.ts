@@ -76,7 +76,8 @@ export function createQueries(report: Report) {
   function createQuery(key: string, source: Source, window: Window): Query {
     const [{ computation }, listeners] = [source, new Listeners<[]>(report)];
     let result: readonly unknown[] = Object.freeze([]);
-    let [announced, version] = [result, 0];
+    let announced = result;
+    let version = 0;
     let expiry: ReturnType<typeof setTimeout> | undefined;
 
     function get(): readonly unknown[] {

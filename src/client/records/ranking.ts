@@ -16,7 +16,8 @@ export class Ranking<Item extends { id: string }> {
     const indexFor = (item: Item) => firstWhere(items, (other) => this.#order(other, item) >= 0);
     let hasChanged = false;
     for (const id of ids) {
-      const [before, now] = [byId.get(id), itemOf(id)];
+      const before = byId.get(id);
+      const now = itemOf(id);
       if (before) items.splice(indexFor(before), 1);
       if (now) items.splice(indexFor(now), 0, now);
       if (now) byId.set(id, now);

@@ -60,7 +60,8 @@ export async function openRecords<Schema extends SchemaOf<Schema> = Untyped>(
     isSyncing: () => replica.status.progress !== undefined,
   });
   const view = new View(follower, () => log.clock.now());
-  const [queries, lostEdits] = [createQueries(report), new LostEdits(log, view)];
+  const queries = createQueries(report);
+  const lostEdits = new LostEdits(log, view);
   const observers: RecordsInternals['observers'] = new Set();
 
   /** `records` are those of the `written` ones that may now show otherwise. */
@@ -79,7 +80,8 @@ export async function openRecords<Schema extends SchemaOf<Schema> = Untyped>(
     result?.catch?.(() => {});
     checkArgument(result?.then === undefined, 'The function of a batch must not be async. Nothing was written.');
     reportLost(draft.lost.map((write) => [write]));
-    const [drafted, lists] = [[...draft.records.values()], draft.lists()];
+    const drafted = [...draft.records.values()];
+    const lists = draft.lists();
     if (drafted.length === 0) return;
     const hasText = lists.some((list) => list.some((write) => write.text));
     const saving = append(encodeBatch(...lists), hasText ? undefined : joinLists);

@@ -13,7 +13,8 @@ export async function findLost(log: Log, isOnServer: Test, signal: AbortSignal):
     for await (const batch of batches) yield batch.filter((message) => !isOnServer(message));
   };
   const lost = new Map<string, Message>();
-  let [hasCiphertext, isAnyAbsent] = [false, false];
+  let hasCiphertext = false;
+  let isAnyAbsent = false;
   for await (const batch of absent(reader.confirmed())) {
     isAnyAbsent ||= batch.length > 0;
     hasCiphertext ||= batch.some(({ isEncrypted }) => isEncrypted);

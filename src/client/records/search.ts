@@ -29,7 +29,8 @@ export function searchForm(text: string): string {
 export function containing(field: string, given: unknown): (value: unknown) => boolean {
   checkArgument(typeof given === 'string', `where.${field}.contains must be text.`);
   // A column such as payees has the same few values again and again.
-  const [sought, known] = [searchForm(given), new Map<string, boolean>()];
+  const sought = searchForm(given);
+  const known = new Map<string, boolean>();
   return (value) => {
     if (typeof value !== 'string') return false;
     let isFound = known.get(value);

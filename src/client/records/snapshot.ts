@@ -21,7 +21,8 @@ export async function takeSnapshot(
   await withdrawals.update();
   const fold = new Fold(log, signal);
   const carried = new Map<string, Message>();
-  let [snapshots, others] = [0, 0];
+  let snapshots = 0;
+  let others = 0;
   for await (const batch of reader.confirmed(span)) {
     for (const message of batch) if (!withdrawals.has(message.timestamp)) carried.set(message.timestamp, message);
     await fold.addSealed(keychain, batch, ({ parts, snapshot }, changes) => {

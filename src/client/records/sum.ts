@@ -16,7 +16,8 @@ export function addTo(sum: Sum, amount: number): void {
 
 /** What an addition rounds off becomes a part of its own. This is Shewchuk's method. */
 function addPart(parts: number[], amount: number): void {
-  let [sum, kept] = [amount, 0];
+  let sum = amount;
+  let kept = 0;
   for (const part of parts) {
     const rounded = sum + part;
     const taken = rounded - sum;
@@ -31,7 +32,8 @@ function addPart(parts: number[], amount: number): void {
 /** The number nearest to the sum. */
 export function nearestTo({ parts: [...parts], huge }: Sum): number {
   addPart(parts, huge * HUGE);
-  let [sum, error] = [0, 0];
+  let sum = 0;
+  let error = 0;
   while (parts.length > 0 && !error) {
     const part = parts.pop() as number;
     error = part - (sum + part - sum);

@@ -86,7 +86,8 @@ export class Table {
 
   /** Returns the records whose fields `other` has otherwise, and those with a text or a deletion. */
   async unlike(other: Table): Promise<RecordKey[]> {
-    const [found, pacer] = [[] as RecordKey[], new Pacer()];
+    const found: RecordKey[] = [];
+    const pacer = new Pacer();
     for (const [collection, rows] of this.collections) {
       for (const id of [...rows.ids()]) {
         const record = { collection, id };

@@ -25,7 +25,8 @@ export function totals(view: View, collection: string, plan: TotalsPlan): Comput
   const { matches, tests, by, sum } = plan;
   const tallies = new Map<unknown, Sum & { key: Value; count: number }>();
   /** Each record is counted with its fields in `counted`, or else with those in `pages`. */
-  let [counted, pages] = [new Map<string, Fields | undefined>(), [] as Page[]];
+  let counted = new Map<string, Fields | undefined>();
+  let pages: Page[] = [];
   let shown = new Map<unknown, Total<Value>>();
 
   function add(key: Value, count: number, amount: Value): void {

@@ -37,7 +37,8 @@ type Step = Change[];
 /** Call it before the edit shows. An erasure is for good, and defaults are not the user's doing, so neither is a change. */
 function changeOf(view: View, edit: Edit): Change | undefined {
   const { collection, id, writes } = edit;
-  const [before, shown] = [view.fields(edit), view.fields(edit, writes)];
+  const before = view.fields(edit);
+  const shown = view.fields(edit, writes);
   if (writes.some((write) => write.delete) || writes.every(({ create }) => create) || areSame(before, shown))
     return undefined;
   const isTrashed = !shown && writes.some(({ trash }) => trash !== undefined);
@@ -85,7 +86,9 @@ export function createUndo<Schema>(db: Records<Schema>): Undo {
   const internals = internalsOf<RecordsInternals>(db, OF_RECORDS);
   checkArgument(internals !== undefined, 'createUndo needs what openRecords returned.');
   const { view, observers, report } = internals;
-  const [done, undone, listeners] = [[] as Step[], [] as Step[], new Listeners<[]>(report)];
+  const done: Step[] = [];
+  const undone: Step[] = [];
+  const listeners = new Listeners<[]>(report);
   /** These tell this program's deletions from those of others. */
   const ownExpiries = new Set<number>();
   /** Where the step that is being written goes, if it reverses another. */

@@ -81,7 +81,8 @@ export class View {
 
   /** `more` are writes that do not show yet. The caller must not alter the result. */
   fields(record: RecordKey, more: readonly Write[] = []): Fields | undefined {
-    const [saved, writes] = [this.table.fields(record), this.#unsavedWrites(record, more)];
+    const saved = this.table.fields(record);
+    const writes = this.#unsavedWrites(record, more);
     if (writes.length === 0) return unlessEmpty(saved);
     // Most writes only put their fields on top, and a long run of them need not be merged each time.
     const isOnTop = ({ since, trash, restore, create }: Write) =>
@@ -91,7 +92,8 @@ export class View {
 
   /** Its texts are only the saved ones. The caller must not alter the result. */
   merged(record: RecordKey, more: readonly Write[] = []): MergedRow {
-    const [saved, writes] = [this.table.row(record), this.#unsavedWrites(record, more)];
+    const saved = this.table.row(record);
+    const writes = this.#unsavedWrites(record, more);
     if (writes.length === 0) return saved;
     const row = copyOfRow(saved);
     for (const [index, write] of writes.entries()) if (!write.text) addWrite(row, unsavedTimestamp(index), write);
@@ -116,7 +118,8 @@ export class View {
 
   /** A collection's rows: those in memory, of which deleted ones have no fields, and the pages that hold the others. */
   parts(collection: string): { loose: Map<string, Fields | undefined>; slices: Slice[] } {
-    const [saved, unsaved] = [this.table.collections.get(collection), this.unsavedIds(collection)];
+    const saved = this.table.collections.get(collection);
+    const unsaved = this.unsavedIds(collection);
     const loose = new Map<string, Fields | undefined>();
     for (const [id, { row }] of saved?.changed ?? []) loose.set(id, unlessEmpty(fieldsOf(row)));
     for (const id of unsaved) loose.set(id, this.fields({ collection, id }));

@@ -109,7 +109,8 @@ function acceptedOf(side: Link, other: Link) {
 
 /** The slots that a fork leaves. */
 export function survivorsOf(a: Link, b: Link): readonly Slot[] {
-  const [ofA, ofB] = [acceptedOf(a, b), acceptedOf(b, a)];
+  const ofA = acceptedOf(a, b);
+  const ofB = acceptedOf(b, a);
   const slots = distinct([...ofA.slots, ...ofB.slots]).map((slot) => {
     const promotion = ofA.promotionOf(memberOf(slot)) ?? ofB.promotionOf(memberOf(slot));
     return { ...slot, access: higher(slot.access, promotion) as Access };
