@@ -120,7 +120,8 @@ export async function startReplica(
   }
 
   function onEffect(effect: Effect): void {
-    const [attachmentsBefore, { pending, lastError }] = [tracker.unsentAttachments, tracker.current];
+    const attachmentsBefore = tracker.unsentAttachments;
+    const { pending, lastError } = tracker.current;
     uploader.show();
     // What was refused may have been withdrawn, and a sync then clears the error.
     if (lastError && tracker.current.pending < pending) work.notify();

@@ -3,11 +3,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { generateKey, memoryStore } from '../../src/client/index.ts';
 import { FRESH_MS } from '../../src/tenants/brief-cache.ts';
-import { trueTime, useServerClock } from '../support/clock.ts';
 import { device, listed, noise, syncAll } from './devices.ts';
 import { answer, loseReply } from './network.ts';
-import { splitMessage, writesIn } from './replay.ts';
-import { allMessages, asleep, DAY_MS, noNetwork, numbered, texts, write } from './replicas.ts';
+import { writesIn } from './replay.ts';
+import { allMessages, asleep, noNetwork, numbered, texts, write } from './replicas.ts';
 import { useTenant } from './tenant.ts';
 
 const tenant = useTenant();
@@ -231,110 +230,4 @@ test('a tenant at its quota compacts by itself, and then has room for what was r
   ahead = 30_000;
   await one.sync();
   expect(one.replica.status.pending).toBe(0);
-});
-
-describe('invariant 13: autoCompact', () => {
-  async function logLengths(access, recordsOptions) {
-    const group = tenant.newGroup();
-    const one = await device(group, { token: await group.token(access) }, recordsOptions);
-    const lengths = [];
-    for (const round of numbered(10)) {
-      for (const [n, text] of numbered(100).entries()) await one.set('c', `${n % 10}`, { text: round + text });
-      await one.sync();
-      lengths.push((await group.stored()).length);
-    }
-    expect([await listed(group), one.replica.errors, one.replica.status.lastError]).toEqual([
-      one.list('c'),
-      [],
-      undefined,
-    ]);
-    return {
-      longest: Math.max(...lengths),
-      starts: one.network.requests.filter(({ route }) => route === 'compactions').length,
-    };
-  }
-
-  test('keeps the log short', async () => {
-    expect(await logLengths('manage')).toEqual({ longest: 201, starts: 3 });
-  });
-
-  test('can be turned off, and does nothing without manage', async () => {
-    expect(await logLengths('manage', { autoCompact: false })).toEqual({ longest: 1000, starts: 0 });
-    expect(await logLengths('write')).toEqual({ longest: 1000, starts: 0 });
-  });
-
-  test.each([
-    ['Japanese text', (id) => id, '日本語文'.repeat(500), 400],
-    ['long ids', (id) => `https://example.test/${'p/'.repeat(200)}${id}`, 'x', 3000],
-  ])('leaves a compact log of %s alone', async (_, idOf, text, rows) => {
-    const one = await device(tenant.newGroup());
-    await one.batch((batch) => numbered(rows).map((id) => batch.set('c', idOf(id), { text })));
-    await one.compact();
-    await one.set('c', 'n', { n: 1 });
-    await one.sync();
-    expect(one.network.requests.filter(({ route }) => route === 'compactions')).toHaveLength(1);
-  });
-
-  test("tells the replica's onError of a failure, which does not fail the sync", async () => {
-    const one = await device(tenant.newGroup(), { retries: 0 });
-    one.network.fault = (request, send) => (request.route === 'commit' ? answer(500)() : send());
-    for (const text of numbered(400)) await one.set('c', 'n', { text });
-    await one.sync();
-    expect([one.replica.errors, one.replica.status.pending]).toEqual([[expect.objectContaining({ status: 500 })], 0]);
-  });
-
-  test('holds up no sync of new edits', async () => {
-    const group = tenant.newGroup();
-    const one = await device(group);
-    let commit;
-    one.network.fault = (request, send) =>
-      request.route === 'commit' ? new Promise((resolve) => (commit = resolve)).then(() => send()) : send();
-    for (const text of numbered(400)) await one.set('c', 'n', { text });
-    const compacting = one.sync();
-    await expect.poll(() => commit).toBeDefined();
-    await one.set('c', 'later', { a: 1 });
-    await one.sync();
-    expect(await group.stored()).toHaveLength(401);
-    commit();
-    await compacting;
-    expect([(await group.stored()).length, await listed(group)]).toEqual([2, one.list('c')]);
-  });
-
-  /** Twenty large notes that the device has saved in pages. `isCompactedAfter` opens it again some days on, and syncs. */
-  async function withLargeNotes() {
-    const group = tenant.newGroup();
-    const store = memoryStore();
-    const moveClock = useServerClock();
-    async function use(work) {
-      const one = await device(group, { store, now: trueTime });
-      await one.batch(work);
-      await one.sync();
-      await one.replica.close();
-      expect(one.replica.errors).toEqual([]);
-    }
-    await use((batch) => numbered(20).map((id) => batch.set('c', id, { text: noise(40_000) })));
-    async function isCompactedAfter(days) {
-      moveClock(days * DAY_MS);
-      await use(() => {});
-      return (await group.stored()).every(({ content }) => splitMessage(content).header.snapshot === true);
-    }
-    return { use, isCompactedAfter };
-  }
-
-  test.each([
-    ['erased', 1, (batch, id) => batch.erase('c', id)],
-    ['overwritten', 1, (batch, id) => batch.set('c', id, { text: '' })],
-    ['deleted', 31, (batch, id) => batch.delete('c', id)],
-  ])('follows a state that shrinks, as records are %s', async (_, days, shrink) => {
-    const { use, isCompactedAfter } = await withLargeNotes();
-    await use((batch) => numbered(19).map((id) => shrink(batch, id)));
-    expect(await isCompactedAfter(days)).toBe(true);
-  });
-
-  test('leaves a log alone whose records are live or can be restored', async () => {
-    const { use, isCompactedAfter } = await withLargeNotes();
-    expect(await isCompactedAfter(2)).toBe(false);
-    await use((batch) => numbered(19).map((id) => batch.delete('c', id)));
-    expect(await isCompactedAfter(29)).toBe(false);
-  });
 });

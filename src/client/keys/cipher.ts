@@ -6,7 +6,8 @@ import type { Message } from '../../protocol/page.ts';
 import { fromHex, isSame, toHex, utf8 } from '../bytes.ts';
 import { type GroupKey, KEY_ID_BYTES, NONCE_BYTES, openBox, sealBox, TAG_BYTES, type WebCrypto } from './aes.ts';
 
-const [UNNAMED, NAMED] = [1, 2];
+const UNNAMED = 1;
+const NAMED = 2;
 /** How many messages WebCrypto is given at once: enough to keep it busy, and few enough for a short task. */
 export const CIPHER_BATCH = 256;
 

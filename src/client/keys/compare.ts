@@ -18,7 +18,8 @@ export async function compare(
   theirs: Keyring,
   keys: readonly GroupKey[],
 ): Promise<Relation> {
-  const [ours, { chain, header }] = [own?.chain, theirs];
+  const ours = own?.chain;
+  const { chain, header } = theirs;
   if (ours && chain && isShared(ours) === isShared(chain)) {
     if (contains(chain, ours)) return 'later';
     if (contains(ours, chain)) return 'earlier';

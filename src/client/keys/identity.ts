@@ -28,7 +28,8 @@ const wrapInfo = (group: string) => ({ info: new Uint8Array(utf8(`syncline wrap\
 export const newSeed = () => crypto.getRandomValues(new Uint8Array(KEY_BYTES));
 
 export async function identityOf(seed: Uint8Array): Promise<Identity> {
-  const [{ subtle }, suite] = [crypto, hpke()];
+  const { subtle } = crypto;
+  const suite = hpke();
   const material = await subtle.importKey('raw', seed as BufferSource, 'HKDF', false, ['deriveBits']);
   const derive = async (use: string) => {
     const settings = { name: 'HKDF', hash: 'SHA-256', salt: new Uint8Array(0), info: utf8(`syncline ${use}`) };

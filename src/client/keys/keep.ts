@@ -37,7 +37,8 @@ export async function keepKeyring(task: Task, next: Keyring): Promise<void> {
 function endedPartOf(task: Task, { header, text }: Keyring, next: Keyring): string | undefined {
   if (header.v === 1) return next.chain && text;
   if (next.header.v === 1) return undefined;
-  const [kept, { role, opened }] = [next.header.slots, task.keychain];
+  const kept = next.header.slots;
+  const { role, opened } = task.keychain;
   const mayHaveOpened = (id: string) => !role.membership || id === opened?.identity?.keys.id;
   const ended = Object.entries(header.slots).filter(([id]) => !kept[id] && mayHaveOpened(id));
   const slots = Object.fromEntries(ended.map(([id, { box, wrapped }]) => [id, { box, wrapped }]));

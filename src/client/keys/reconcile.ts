@@ -17,7 +17,8 @@ const INCOMPLETE = "The keyring on the server lacks a key or a change of this de
 export async function isUnsettled(task: Task): Promise<boolean> {
   const { keychain } = task;
   await keychain.follow();
-  const [stored, { opened }] = [await keychain.stored(), keychain];
+  const stored = await keychain.stored();
+  const { opened } = keychain;
   if (keychain.isPlain) return false;
   if (keychain.isLockedOut || keychain.hasLostSlot || keychain.verdict?.obstacle || opened?.text !== stored?.text)
     return true;
@@ -108,7 +109,8 @@ async function advance(
   { isPutBack = false } = {},
 ): Promise<ServerKeyring> {
   const { settings, keychain } = task;
-  const [opened, { chain }] = [await openKeyring(settings, best, keychain.ways), best];
+  const opened = await openKeyring(settings, best, keychain.ways);
+  const { chain } = best;
   const isServers = best.text === server?.keyring;
   if (isServers && opened?.keys.length) await keychain.advanceTo(opened);
   // The server takes links of keys that have since been renewed only under a current signature.

@@ -66,7 +66,7 @@ export interface Facts {
   lastWritten?: string | undefined;
   /** The server has said that a log of the group was replaced. */
   isCompacted?: true | undefined;
-  /** When the device last measured what a snapshot would take, by the server's clock. */
+  /** When the device last measured a snapshot and found no compaction due, by the server's clock. */
   measuredAt?: number | undefined;
   /** A random id of the store's last wipe. */
   wipe?: string | undefined;

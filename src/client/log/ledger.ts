@@ -114,7 +114,8 @@ export class Ledger {
     ]);
     for (const message of rest) needed.delete(message);
     const copies = [...needed].filter((message) => !this.unsent.has(message.timestamp) && isKept(message));
-    const [unsent, { state, generation, latest }] = [this.unsentMessages(), this];
+    const unsent = this.unsentMessages();
+    const { state, generation, latest } = this;
     return {
       ...this.facts,
       isCheckpoint: true,

@@ -13,7 +13,8 @@ import type { Table } from './table.ts';
 import type { TextMerging } from './text.ts';
 
 /** The state is saved once nothing has changed for this long, or after the second time in any case. */
-const [QUIET_MS, LONGEST_WAIT_MS] = [700, 15_000];
+const QUIET_MS = 700;
+const LONGEST_WAIT_MS = 15_000;
 /** A table with no pages is replayed quickly from so little. */
 const FEW_MESSAGES = 50;
 const FEW_BYTES = 64 * 1024;
@@ -139,12 +140,10 @@ export class Follower {
     return despiteRewrites(async () => {
       await withdrawals.update();
       const progress = this.#begin();
-      const [{ state }, whole, unsent, unfolded] = [
-        ledger,
-        reader.whole(),
-        ledger.unsentMessages(),
-        new Set(ledger.unfolded),
-      ];
+      const { state } = ledger;
+      const whole = reader.whole();
+      const unsent = ledger.unsentMessages();
+      const unfolded = new Set(ledger.unfolded);
       const loaded =
         state && blobs && (await loadState({ blobs, cipher }, state.blobs, this.#progress.saved?.bundles ?? []));
       const add = async (messages: Parameters<Inbox['open']>[0]) => {
@@ -254,7 +253,8 @@ export class Follower {
     // Once the inbox is drained, the table stands for at least these.
     const mark = { count: ledger.count, unsent: new Set(ledger.unsent.keys()), voidings: ledger.voidings };
     await inbox.drained();
-    const [progress, { table }] = [this.#progress, this];
+    const progress = this.#progress;
+    const { table } = this;
     if (
       (await table.foldChanged(this.#owner.textMerging())) > MOST_CHANGED_BYTES ||
       table.changedRows > MOST_CHANGED_ROWS

@@ -1,7 +1,9 @@
 import { KiB } from '../../protocol/limits.ts';
+import { millisOf } from '../log/clock.ts';
+import type { Ledger } from '../log/ledger.ts';
 import type { Log } from '../log/log.ts';
 import type { Follower } from './follower.ts';
-import { emptyTrash } from './snapshot.ts';
+import { condense } from './snapshot.ts';
 import type { Table } from './table.ts';
 import type { TextMerging } from './text.ts';
 import { DAY_MS } from './trash.ts';
@@ -18,6 +20,7 @@ export async function hasOutgrown(
   { journal, clock }: Log,
   follower: Follower,
   merging: TextMerging | undefined,
+  signal: AbortSignal,
 ): Promise<boolean> {
   // The parts of an abandoned batch may fill the quota.
   if (follower.hasAbandonment) return true;
@@ -35,17 +38,19 @@ export async function hasOutgrown(
 
   // The pages still hold what was since erased, overwritten or expired. Writing them without it is slow, so it is done daily.
   const now = clock.now();
-  const { measuredAt } = ledger.facts;
-  if (measuredAt && Math.abs(now - measuredAt) < DAY_MS) return false;
-  await journal.commit(() => ({ measuredAt: now }));
-  // A new device is busy enough with its first sync.
-  return measuredAt !== undefined && hasOutgrownTable(await asSnapshot(follower.table, now));
+  if (Math.abs(now - (ledger.facts.measuredAt ?? beganAt(ledger))) < DAY_MS) return false;
+  const copy = follower.table.copy();
+  await condense(copy, now, merging, signal);
+  follower.table.release();
+  if (await hasOutgrownTable(copy)) return true;
+  // If the store is full, only the next launch measures again.
+  ledger.facts.measuredAt = now;
+  await journal.commit(() => ({ measuredAt: now })).catch(() => {});
+  return false;
 }
 
-async function asSnapshot(table: Table, now: number): Promise<Table> {
-  const copy = table.copy();
-  await emptyTrash(copy, now);
-  await copy.flush();
-  table.release();
-  return copy;
+/** About when the log was begun, or last compacted. */
+function beganAt({ segments, recent }: Ledger): number {
+  const [first = ''] = recent.keys();
+  return millisOf(segments[0]?.first ?? first);
 }

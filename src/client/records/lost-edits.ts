@@ -57,7 +57,8 @@ export class LostEdits {
 
   /** Returns the lost writes of the device's own messages, by record. */
   async among(own: ReadonlySet<string>, mayBeLost = (_: Write) => true): Promise<Write[][]> {
-    const [{ reader, keychain }, lost] = [this.#log, new Map<string, Write[]>()];
+    const { reader, keychain } = this.#log;
+    const lost = new Map<string, Write[]>();
     const messages = [...(await reader.find([...own])).values()].sort(byTimestamp);
     for await (const { timestamp, writes = [] } of new Decoder().open(keychain, messages)) {
       for (const write of writes) {

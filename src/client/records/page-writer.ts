@@ -67,7 +67,8 @@ type Columns = Map<string, { number: number; rows: number[]; values: Json[] }>;
 
 /** Puts the values that show into `columns`, and returns the rest of the row. */
 function stepsOf(row: Row, index: number, columns: Columns): Step[] {
-  const [{ erasedAt, setAt, layers }, from] = [row, deletedAt(row)];
+  const { erasedAt, setAt, layers } = row;
+  const from = deletedAt(row);
   const steps: Step[] = [];
   const later = new Set<string>();
   for (const { at, since, set, unset } of [...layers].reverse()) {

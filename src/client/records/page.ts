@@ -14,7 +14,11 @@ import { holdsTrash } from './trash.ts';
 export const PAGE_VERSION = 1;
 export const MAX_PAGE_ROWS = 4096;
 /** The columns that every page has. One for each field follows. */
-export const [IDS, HISTORY, TEXTS, UPDATES, FIRST_FIELD] = [0, 1, 2, 3, 4];
+const IDS = 0;
+const HISTORY = 1;
+const TEXTS = 2;
+const UPDATES = 3;
+const FIRST_FIELD = 4;
 /** Sorts above every timestamp. A text has none of its own. */
 export const END_OF_TIME = '~';
 
@@ -141,7 +145,8 @@ export class Page {
 
   /** The writes from which the row comes. */
   writesAt(row: number): Write[] {
-    const [{ collection }, id] = [this, this.ids[row] as string];
+    const { collection } = this;
+    const id = this.ids[row] as string;
     const steps = this.#column(HISTORY, parseJson<(Step | TrashStep)[][]>)[row] as (Step | TrashStep)[];
     const writes = steps.map((step): Write => {
       if (!Array.isArray(step))
@@ -221,7 +226,9 @@ export class Page {
 
   #texts(): Map<number, Write[]> {
     return this.#column(TEXTS, (bytes) => {
-      const [all, byRow, { collection, ids }] = [this.#inflate(UPDATES), new Map<number, Write[]>(), this];
+      const all = this.#inflate(UPDATES);
+      const byRow = new Map<number, Write[]>();
+      const { collection, ids } = this;
       let end = 0;
       const take = (length: number) => {
         end += length;

@@ -10,7 +10,8 @@ import { validationError, type Write } from './format.ts';
 import type { Page } from './page.ts';
 import { isValidEdit } from './text.ts';
 
-export const [ONE_LIST, LATEST] = [2, 3];
+export const ONE_LIST = 2;
+export const LATEST = 3;
 const MAX_HEADER_BYTES = 200;
 /** With its header and its encryption, a part stays within 256 KiB. */
 const PART_BYTES = 256 * KiB - 2 * MAX_HEADER_BYTES;

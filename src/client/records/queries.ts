@@ -74,7 +74,8 @@ export function createQueries(report: Report) {
   }
 
   function createQuery(key: string, source: Source, window: Window): Query {
-    const [{ computation }, listeners] = [source, new Listeners<[]>(report)];
+    const { computation } = source;
+    const listeners = new Listeners<[]>(report);
     let result: readonly unknown[] = Object.freeze([]);
     let announced = result;
     let version = 0;

@@ -118,7 +118,7 @@ export async function openRecords<Schema extends SchemaOf<Schema> = Untyped>(
       if (hasSucceeded) await follower.afterSync();
       reportLost(await lostEdits.afterSync(hasSucceeded));
     },
-    wantsCompaction: async () => autoCompact && hasOutgrown(log, follower, model.text),
+    wantsCompaction: async (signal) => autoCompact && hasOutgrown(log, follower, model.text, signal),
     close: (isWiped) => follower.close(isWiped),
   });
 

@@ -37,16 +37,25 @@ export async function takeSnapshot(
   const unsent = await headersOf(keychain, waiting.size > 0 ? journal.ledger.unsentMessages() : []);
   for (const batch of [...abandoned, ...Array.from(unsent.values(), ({ abandons = '' }) => abandons)])
     for (const { timestamp } of waiting.get(batch)?.values() ?? []) others += Number(carried.delete(timestamp));
-  others += await emptyTrash(fold.table, emptiesTrash ? Number.POSITIVE_INFINITY : log.clock.now());
-  // The last snapshot may be from a device that could not fold text.
-  others += await flushFolded(fold.table, merging);
+  // The last snapshot may have trash that has since expired, or be from a device that could not fold text.
+  others += await condense(fold.table, emptiesTrash ? Number.POSITIVE_INFINITY : log.clock.now(), merging, signal);
   if (others === 0 && snapshots <= 1) return undefined;
   return { contents: encodeSnapshot(fold.table.pages()), carried: [...carried.values()] };
 }
 
+/** Makes the table's pages those of a snapshot at `now`. Returns 0 if that has dropped nothing. */
+export async function condense(
+  table: Table,
+  now: number,
+  merging: TextMerging | undefined,
+  signal: AbortSignal,
+): Promise<number> {
+  const pacer = new Pacer(signal);
+  return (await emptyTrash(table, now, pacer)) + (await flushFolded(table, merging, pacer));
+}
+
 /** Drops what has expired by `now`, and returns from how many rows. */
-export async function emptyTrash(table: Table, now: number): Promise<number> {
-  const pacer = new Pacer();
+async function emptyTrash(table: Table, now: number, pacer: Pacer): Promise<number> {
   let emptied = 0;
   for (const collection of table.collections.values()) {
     for (const id of collection.idsWithTrash()) {
@@ -58,7 +67,7 @@ export async function emptyTrash(table: Table, now: number): Promise<number> {
 }
 
 /** Moves all rows into the pages, with each text folded. Returns how many updates that has saved. */
-async function flushFolded(table: Table, merging: TextMerging | undefined): Promise<number> {
+async function flushFolded(table: Table, merging: TextMerging | undefined, pacer: Pacer): Promise<number> {
   let saved = 0;
   const foldText = (text: Text) => {
     const folded = merging?.fold(text) ?? text;
@@ -68,14 +77,13 @@ async function flushFolded(table: Table, merging: TextMerging | undefined): Prom
   const foldTexts = (row: Row) => {
     row.texts &&= row.texts.map(foldText);
   };
-  const pacer = new Pacer();
   for (const collection of merging ? table.collections.values() : []) {
     for (const [number, page] of [...collection.pages.entries()]) {
       if (page.hasUnfoldedText) collection.rewrite(number, foldTexts);
       await pacer.pause();
     }
   }
-  await table.flush(foldTexts);
+  await table.flush(foldTexts, pacer);
   return saved;
 }
 

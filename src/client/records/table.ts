@@ -79,8 +79,7 @@ export class Table {
   }
 
   /** Moves the changed rows into the pages. The table can be read and written meanwhile. */
-  async flush(prepare: (row: Row) => void = () => {}): Promise<void> {
-    const pacer = new Pacer();
+  async flush(prepare: (row: Row) => void = () => {}, pacer = new Pacer()): Promise<void> {
     for (const collection of this.collections.values()) while (collection.flushSome(prepare)) await pacer.pause();
   }
 

@@ -78,7 +78,9 @@ export function totals(view: View, collection: string, plan: TotalsPlan): Comput
       const before = shown;
       shown = new Map();
       for (const [name, tally] of tallies) {
-        const [known, { key, count }, sum] = [before.get(name), tally, nearestTo(tally)];
+        const known = before.get(name);
+        const { key, count } = tally;
+        const sum = nearestTo(tally);
         shown.set(name, known?.count === count && known.sum === sum ? known : deepFreeze({ key, count, sum }));
       }
       return [...shown.values()].sort((a, b) => compare(a.key, b.key));

@@ -28,7 +28,7 @@ export interface Dependent {
   beforeUpload(): void;
   /** After one that has succeeded, the device holds all that the server does. */
   afterSync(hasSucceeded: boolean): Promise<void>;
-  wantsCompaction(): Promise<boolean>;
+  wantsCompaction(signal: AbortSignal): Promise<boolean>;
   /** Its last chance to write to the store. */
   close(isWiped: boolean): Promise<void>;
 }
@@ -171,7 +171,7 @@ export class Scheduler {
     if (isPaused || this.#isCompacting || this.dependents.length === 0 || tracker.current.access !== 'manage') return;
     const compactIfWanted = async (task: Task) => {
       try {
-        const wishes = await Promise.all(this.dependents.map((dependent) => dependent.wantsCompaction()));
+        const wishes = await Promise.all(this.dependents.map((dependent) => dependent.wantsCompaction(task.signal)));
         if (wishes.includes(true)) await this.#compact(task, reach);
       } catch (error) {
         throwIfAborted(task.signal);
