@@ -4,7 +4,7 @@ import { memoryStore } from '../../src/client/index.ts';
 import { Table } from '../../src/client/records/table.ts';
 import { trueTime, useServerClock } from '../support/clock.ts';
 import { device, listed, noise } from './devices.ts';
-import { editor } from './editors.ts';
+import { editor, savedText } from './editors.ts';
 import { answer } from './network.ts';
 import { splitMessage } from './replay.ts';
 import { DAY_MS, HOUR_MS, numbered } from './replicas.ts';
@@ -84,10 +84,10 @@ describe('invariant 13: autoCompact', () => {
 
 describe('invariant 13: a state that shrinks after it was saved', () => {
   /** Twenty large notes, of which `shrink` is then done to nineteen. `open` launches their device again. */
-  async function largeNotes(shrink = () => {}) {
+  async function largeNotes(shrink = () => {}, options = {}) {
     const group = tenant.newGroup();
     const store = memoryStore();
-    const open = (options) => device(group, { store, now: trueTime, ...options });
+    const open = (more) => device(group, { store, now: trueTime, ...options, ...more });
     const write = (batch, id) => batch.set('c', id, { text: noise(40_000) });
     for (const [count, change] of [
       [20, write],
@@ -114,18 +114,23 @@ describe('invariant 13: a state that shrinks after it was saved', () => {
     expect(await isCompacted(group)).toBe(true);
   });
 
-  test('is compacted when its text was deleted', async () => {
+  test('is compacted when its text was deleted, though a launch syncs before it shows any', async () => {
     const group = tenant.newGroup();
-    const one = await editor(group, { now: trueTime });
+    const options = { store: memoryStore(), now: trueTime };
+    const one = await editor(group, options);
     await one.set('c', 'n', {});
     for (const edit of [() => one.text.insert(0, noise(400_000)), () => one.text.delete(5, 399_995)]) {
       edit();
       await one.replica.append([]);
       await one.sync();
     }
+    await one.replica.close();
     useServerClock()(1.1 * DAY_MS);
-    await one.sync();
-    expect([await isCompacted(group), one.text.length]).toEqual([true, 5]);
+    const next = await device(group, options);
+    await next.sync();
+    expect(savedText(next)).toHaveLength(5);
+    await next.sync();
+    expect(await isCompacted(group)).toBe(true);
   });
 
   test('is compacted by a program that keeps nothing between its runs', async () => {
@@ -146,6 +151,40 @@ describe('invariant 13: a state that shrinks after it was saved', () => {
     later = HOUR_MS;
     await one.sync();
     expect(await isCompacted(group)).toBe(true);
+  });
+
+  test('is not compacted again and again for erasures that the server has refused', async () => {
+    const { bearer } = await tenant.world.addTenant({ quota: { maxBytes: 900_000 } });
+    const { open, moveClock } = await largeNotes(undefined, { token: bearer });
+    const one = await open();
+    moveClock(1.1 * DAY_MS);
+    await one.sync();
+    await one.batch((batch) => {
+      for (const id of numbered(19)) erase(batch, id);
+      batch.set('c', 'too large', { text: noise(320_000) });
+    });
+    moveClock(2.2 * DAY_MS);
+    await expect(one.sync()).rejects.toMatchObject({ code: 'quota-exceeded' });
+    for (const _ of numbered(3)) await one.sync().catch(() => {});
+    expect(one.network.requests.filter(({ route }) => route === 'compactions')).toHaveLength(1);
+  });
+
+  test('fails only one sync whose signal ends its measure', async () => {
+    const { open, moveClock } = await largeNotes();
+    const one = await open();
+    await one.erase('c', 'm0');
+    let controller = new AbortController();
+    const { copy } = Table.prototype;
+    vi.spyOn(Table.prototype, 'copy').mockImplementation(function () {
+      controller.abort();
+      return copy.call(this);
+    });
+    moveClock(1.1 * DAY_MS);
+    await expect(one.sync({ signal: controller.signal })).rejects.toMatchObject({ name: 'AbortError' });
+    for (const _ of numbered(3)) {
+      controller = new AbortController();
+      await one.sync({ signal: controller.signal });
+    }
   });
 
   test('is left alone while its records can be restored', async () => {

@@ -68,6 +68,8 @@ export interface Facts {
   isCompacted?: true | undefined;
   /** When the device last measured a snapshot and found no compaction due, by the server's clock. */
   measuredAt?: number | undefined;
+  /** The same, for a measure that could fold text. */
+  textMeasuredAt?: number | undefined;
   /** A random id of the store's last wipe. */
   wipe?: string | undefined;
   /** The server has confirmed an encrypted message. */

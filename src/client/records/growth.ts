@@ -38,14 +38,16 @@ export async function hasOutgrown(
 
   // The pages still hold what was since erased, overwritten or expired. Writing them without it is slow, so it is done daily.
   const now = clock.now();
-  if (Math.abs(now - (ledger.facts.measuredAt ?? beganAt(ledger))) < DAY_MS) return false;
+  // An app may sync before it opens a text, and only then can deleted text be measured.
+  const fact = merging ? 'textMeasuredAt' : 'measuredAt';
+  if (Math.abs(now - (ledger.facts[fact] ?? beganAt(ledger))) < DAY_MS) return false;
   const copy = follower.table.copy();
   await condense(copy, now, merging, signal);
   follower.table.release();
   if (await hasOutgrownTable(copy)) return true;
   // If the store is full, only the next launch measures again.
-  ledger.facts.measuredAt = now;
-  await journal.commit(() => ({ measuredAt: now })).catch(() => {});
+  ledger.facts[fact] = now;
+  await journal.commit(() => ({ [fact]: now })).catch(() => {});
   return false;
 }
 

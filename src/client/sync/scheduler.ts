@@ -170,12 +170,16 @@ export class Scheduler {
     const isPaused = Math.abs(settings.now() - this.#compactionPausedAt) < COMPACTION_PAUSE_MS;
     if (isPaused || this.#isCompacting || this.dependents.length === 0 || tracker.current.access !== 'manage') return;
     const compactIfWanted = async (task: Task) => {
+      const isWanted = async () =>
+        (await Promise.all(this.dependents.map((dependent) => dependent.wantsCompaction(task.signal)))).includes(true);
       try {
-        const wishes = await Promise.all(this.dependents.map((dependent) => dependent.wantsCompaction(task.signal)));
-        if (wishes.includes(true)) await this.#compact(task, reach);
+        if (!(await isWanted())) return;
+        await this.#compact(task, reach);
+        // The edits that made the state small may be unsent, and then the next would not help either.
+        if (await isWanted()) this.#compactionPausedAt = settings.now();
       } catch (error) {
-        throwIfAborted(task.signal);
         this.#compactionPausedAt = settings.now();
+        throwIfAborted(task.signal);
         if (!hasCode(error, 'forbidden'))
           tracker.fail(withCode('compaction-failed', 'The log could not be compacted', error));
       }
