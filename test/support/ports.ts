@@ -1,6 +1,6 @@
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
-import { createServer } from 'node:net';
+import { connect, createServer } from 'node:net';
 
 // A port is bound some time after it is chosen, so each worker takes them in turn from a range of its own.
 const PORTS_PER_WORKER = 2500;
@@ -19,4 +19,10 @@ export async function freePort() {
   }
   await once(server.close(), 'close');
   return port;
+}
+
+export function isListening(port) {
+  // The other side may reset the connection after it has been made, as a port that closes does.
+  const probe = connect(port, '127.0.0.1').on('error', () => {});
+  return once(probe.end().resume(), 'connect').then(Boolean, () => false);
 }

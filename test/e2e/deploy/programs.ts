@@ -2,11 +2,11 @@
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { chmodSync, mkdtempSync, rmSync } from 'node:fs';
-import { connect } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { afterAll, vi } from 'vitest';
+import { isListening } from '../../support/ports.ts';
 
 export const CHECKOUT = fileURLToPath(new URL('../../../', import.meta.url));
 
@@ -51,10 +51,7 @@ export async function startProgram(program, args, port, { stopSignal = 'SIGTERM'
       started.output += chunk;
     });
   }
-  // The program may reset the connection after it has been made.
-  const probe = () => connect(port, '127.0.0.1').on('error', () => {});
-  const accepts = () => once(probe().end().resume(), 'connect');
-  await vi.waitFor(() => child.exitCode ?? accepts(), { timeout: 120_000 }).catch(started.stop);
+  await vi.waitUntil(() => child.exitCode !== null || isListening(port), { timeout: 120_000 }).catch(started.stop);
   if (child.exitCode !== null || child.signalCode !== null)
     throw new Error(`${program} did not start: ${started.output}`);
   return started;

@@ -7,6 +7,7 @@ import { apiClient } from '../../support/api.ts';
 import { postgresTest } from '../../support/database.ts';
 import { openEvents } from '../../support/events.ts';
 import { message, messages } from '../../support/messages.ts';
+import { isListening } from '../../support/ports.ts';
 import { runCli, spawnServer } from '../../support/processes.ts';
 import { startDatabaseProxy } from '../../support/proxy.ts';
 import { useServer } from '../../support/server.ts';
@@ -31,12 +32,6 @@ async function beginSync({ url, bearer }) {
   return outgoing;
 }
 
-function isListening(url) {
-  // A port that closes resets the connections that it has not yet accepted.
-  const probe = connect(new URL(url).port, '127.0.0.1').on('error', () => {});
-  return once(probe.end().resume(), 'connect').then(Boolean, () => false);
-}
-
 postgresTest(
   'on SIGTERM, an upload and a slow download finish, streams and sockets close, and idle connections are let go',
   async () => {
@@ -55,7 +50,7 @@ postgresTest(
     const exitCode = server.stop();
     await stream.ends();
     expect(await socket.closed).toMatchObject({ code: 1001 });
-    await expect.poll(() => isListening(server.url)).toBe(false);
+    await expect.poll(() => isListening(new URL(server.url).port)).toBe(false);
 
     const [reply] = await once(upload.end(JSON.stringify({ messages: messages(3, 1), limit: 0 })), 'response');
     expect(reply.headers.connection).toBe('close');
