@@ -11,8 +11,9 @@ import { DAY_MS, HOUR_MS, numbered } from './replicas.ts';
 import { useTenant } from './tenant.ts';
 
 const tenant = useTenant();
-const isCompacted = async (group) =>
-  (await group.stored()).every(({ content }) => splitMessage(content).header.snapshot === true);
+const isSnapshot = ({ content }) => splitMessage(content).header.snapshot === true;
+/** For each message of the log, whether it is a snapshot. */
+const snapshotsIn = async (group) => (await group.stored()).map(isSnapshot);
 
 describe('invariant 13: autoCompact', () => {
   async function logLengths(access, recordsOptions) {
@@ -80,6 +81,18 @@ describe('invariant 13: autoCompact', () => {
     await compacting;
     expect([(await group.stored()).length, await listed(group)]).toEqual([2, one.list('c')]);
   });
+
+  test('follows at once a state that shrinks before it is saved, and leaves one alone that is all live', async () => {
+    const group = tenant.newGroup();
+    // This store has no chunks, so no save can come in between.
+    const one = await device(group, { store: { ...memoryStore(), chunks: undefined } });
+    await one.batch((batch) => numbered(20).map((id) => batch.set('c', id, { text: noise(40_000) })));
+    await one.sync();
+    expect(await snapshotsIn(group)).not.toContain(true);
+    await one.batch((batch) => numbered(19).map((id) => batch.erase('c', id)));
+    await one.sync();
+    expect(await snapshotsIn(group)).toEqual([true]);
+  });
 });
 
 describe('invariant 13: a state that shrinks after it was saved', () => {
@@ -111,7 +124,7 @@ describe('invariant 13: a state that shrinks after it was saved', () => {
     const { group, open, moveClock } = await largeNotes(shrink);
     moveClock(days * DAY_MS);
     await (await open()).sync();
-    expect(await isCompacted(group)).toBe(true);
+    expect(await snapshotsIn(group)).toEqual([true]);
   });
 
   test('is compacted when its text was deleted, though a launch syncs before it shows any', async () => {
@@ -130,14 +143,14 @@ describe('invariant 13: a state that shrinks after it was saved', () => {
     await next.sync();
     expect(savedText(next)).toHaveLength(5);
     await next.sync();
-    expect(await isCompacted(group)).toBe(true);
+    expect(await snapshotsIn(group)).toEqual([true]);
   });
 
   test('is compacted by a program that keeps nothing between its runs', async () => {
     const { group, open, moveClock } = await largeNotes(trash);
     moveClock(31 * DAY_MS);
     await (await open({ store: memoryStore() })).sync();
-    expect(await isCompacted(group)).toBe(true);
+    expect(await snapshotsIn(group)).toEqual([true]);
   });
 
   test('is compacted after the usual pause if that fails', async () => {
@@ -147,10 +160,10 @@ describe('invariant 13: a state that shrinks after it was saved', () => {
     const one = await open({ retries: 0, now: () => trueTime() + later });
     one.network.fault = (request, send) => (request.route === 'commit' && !later ? answer(500)() : send());
     await one.sync();
-    expect(await isCompacted(group)).toBe(false);
+    expect(await snapshotsIn(group)).not.toContain(true);
     later = HOUR_MS;
     await one.sync();
-    expect(await isCompacted(group)).toBe(true);
+    expect(await snapshotsIn(group)).toEqual([true]);
   });
 
   test('is not compacted again and again for erasures that the server has refused', async () => {
@@ -191,7 +204,7 @@ describe('invariant 13: a state that shrinks after it was saved', () => {
     const { group, open, moveClock } = await largeNotes(trash);
     moveClock(29 * DAY_MS);
     await (await open()).sync();
-    expect(await isCompacted(group)).toBe(false);
+    expect(await snapshotsIn(group)).not.toContain(true);
   });
 
   test('keeps its trash though it was measured by a clock that was ahead', async () => {
